@@ -1,0 +1,1 @@
+"""`gate.yaml` and the files that it names, read into one `Project`."""
