@@ -1,0 +1,1 @@
+"""Statistics and the verdict, as pure functions of results, policy and baseline. No I/O."""

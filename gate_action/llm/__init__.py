@@ -1,0 +1,1 @@
+"""One client for the models that judge, play users and serve `spec_file` agents."""

@@ -1,0 +1,1 @@
+"""Reads what an agent did from its OpenTelemetry spans."""
