@@ -1,0 +1,1 @@
+"""Every way of turning a case into an attempt."""

@@ -1,0 +1,1 @@
+"""Dataset rows, regression case files and scenario files, read as `Case`s."""

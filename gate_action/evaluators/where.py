@@ -1,0 +1,38 @@
+"""Chooses cases by their values."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from gate_action.model.case import Case
+
+FIELDS = ("id", "kind", "prompt", "expected", "critical", "policies", "metadata")
+
+
+def matches(where: Mapping[str, Any], case: Case) -> bool:
+    """Every key must match. A list, on either side, matches by any of its items."""
+    return all(
+        _spellings(wanted) & _spellings(_look_up(key, case)) for key, wanted in where.items()
+    )
+
+
+def _look_up(key: str, case: Case) -> Any:
+    """A key that is not one of a case's own is read from its metadata."""
+    if key in FIELDS:
+        return getattr(case, key)
+    value: Any = case.metadata or {}
+    path = key.removeprefix("metadata.")
+    if path in value:
+        return value[path]
+    for name in path.split("."):
+        value = value.get(name) if isinstance(value, dict) else None
+    return value
+
+
+def _spellings(value: Any) -> set[str]:
+    """As text, since a CSV cell and a command line cannot tell 1 or true from their spelling."""
+    if isinstance(value, list | tuple):
+        return set().union(*map(_spellings, value))
+    text = "null" if value is None else str(value)
+    if isinstance(value, float):
+        return {text, repr(float(value)), text.removesuffix(".0")}
+    return {text.lower() if text.lower() in ("true", "false") else text}
