@@ -1,0 +1,1 @@
+"""Run folders, and the proof that nobody changed them."""

@@ -1,0 +1,1 @@
+"""The client of `gate serve`. Only `settings` is cheap to import."""

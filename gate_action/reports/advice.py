@@ -1,0 +1,45 @@
+"""What to do next: commands that a person can paste."""
+
+import shlex
+
+from gate_action.model.run import Outcome, Run
+from gate_action.reports.escape import printable
+from gate_action.reports.findings import pressing
+
+MAX_REPRODUCED = 3
+MAX_COMMAND = 1000
+
+
+def if_intended(record: Run) -> str:
+    """The way past a comparison that fails because the change is meant to cost some cases."""
+    if record.decision.reason_code != "comparison_failed" or record.baseline.strategy != "file":
+        return ""
+    steps = ", commit the file, and add the label `gate/accept`"
+    rest = steps if record.ci.pull_request else " and commit the file"
+    return f"If this is intended, run `gate baseline update`{rest}."
+
+
+def ran_remotely(outcome: Outcome) -> bool:
+    """The server made the run, so it has a page and no folder."""
+    return outcome.run is not None and outcome.run.location == outcome.report_url != ""
+
+
+def reproduce_command(outcome: Outcome, paths: Outcome | Run) -> str:
+    """Runs the most pressing cases again; empty if there is none that a shell can be given.
+
+    A record's `paths` start at the repository's root, and an outcome's where the gate was run.
+    """
+    ids = [case.id for case in pressing(outcome, MAX_REPRODUCED) if _typable(case.id)]
+    if not ids:
+        return ""
+    manifest, dataset = paths.manifest_path, paths.dataset_path
+    words = ["gate", "run"]
+    words += ["--remote", outcome.agent_id] if ran_remotely(outcome) else []
+    words += ["--manifest", manifest] if manifest != "gate.yaml" else []
+    words += ["--dataset-path", dataset] if dataset else []
+    command = shlex.join([*words, *(word for case in ids for word in ("--case", case))])
+    return command if _typable(command) else ""
+
+
+def _typable(text: str) -> bool:
+    return len(text) <= MAX_COMMAND and "\n" not in text and printable(text) == text
