@@ -1,0 +1,38 @@
+"""Finds the files that can change a verdict while the manifest and the cases stay as they were."""
+
+from pathlib import PurePosixPath
+
+from gate_action.decision.words import weakened
+from gate_action.evidence.files import HOME
+from gate_action.manifest.named import named_paths
+from gate_action.manifest.project import Project
+from gate_action.model.decision import Note
+from gate_action.pipeline.request import BaseCommit
+
+
+def weakened_files(earlier: Project, base: BaseCommit) -> list[Note]:
+    changed = set(base.changed())
+    stores = tuple(f"{earlier.relative(HOME / name)}/" for name in ("runs", "cache"))
+    stored = [name for name in changed if name.startswith(stores)]
+    return [
+        *weakened([*_of_checks(earlier) & changed], "file", "that a check uses changed"),
+        *weakened([*_links(earlier) & changed], "link", "redirected what the manifest names"),
+        *weakened(stored, "file", "of stored runs or judges' answers changed"),
+    ]
+
+
+def _of_checks(project: Project) -> set[str]:
+    """Users' own evaluators, and the files that arguments name, unless the agent is in them."""
+    required = [spec for spec in project.evaluators if spec.required]
+    every, others = (
+        set(map(project.relative, named_paths(project.manifest, specs, project.folder)))
+        for specs in (required, [])
+    )
+    return every - others
+
+
+def _links(project: Project) -> set[str]:
+    """Paths are resolved in the checkout, so a new link would choose what is read of the base."""
+    named = map(PurePosixPath, project.named_files())
+    steps = {str(step) for path in named for step in (path, *path.parents)}
+    return {step for step in steps if (project.root / step).is_symlink()}
