@@ -1,0 +1,1 @@
+"""`gate serve`: keeps runs, and says who made them. Needs the `server` extra."""

@@ -1,0 +1,1 @@
+"""Runs that the server makes itself, and the alerts that it sends."""

@@ -1,0 +1,1 @@
+"""Turns a CI job's OIDC token into an access token."""

@@ -1,0 +1,1 @@
+"""The web pages: one router a module. Their templates are in `reports/html`."""
