@@ -89,13 +89,17 @@ class Project:
             paths.append(Path(self._dataset_path))
         return list(dict.fromkeys(map(self.relative, paths)))
 
-    def at(self, read: Callable[[str], bytes | None]) -> "Project | None":
-        """This project in another commit, whose files `read` gives; None if it has no manifest."""
-        data = read(self.relative(self.path))
+    def at(self, read: Callable[[str], bytes | None], name: str = "") -> "Project | None":
+        """This project in another commit, whose files `read` gives; None if it has no manifest.
+
+        `name` is the manifest's path there, if it was another.
+        """
+        path = self.root / name if name else self.path
+        data = read(self.relative(path))
         if data is None:
             return None
         return Project(
-            self.path, self.root, data, lambda path: read(self.relative(path)), self._dataset_path
+            path, self.root, data, lambda file: read(self.relative(file)), self._dataset_path
         )
 
     def missing(self, keys: Keys, written: str) -> InputError:

@@ -8,6 +8,7 @@ from gate_action.model.decision import Note
 from gate_action.model.errors import GateError, InputError
 from gate_action.pipeline.base_cases import weakened_cases
 from gate_action.pipeline.base_files import weakened_files
+from gate_action.pipeline.base_manifest import earlier_project
 from gate_action.pipeline.baseline import Found, find_baseline
 from gate_action.pipeline.conceal import conceal_problem
 from gate_action.pipeline.request import BaseCommit, Request
@@ -32,7 +33,7 @@ class BaseBar:
 
     def read(self, *, with_baseline: bool, accepted: bool) -> None:
         try:
-            earlier = self._project.at(self._base.read)
+            earlier = earlier_project(self._project, self._base)
             if earlier is None:
                 told = f"`{self._base.label}` lacks the manifest, so this change's own applies."
                 self.notices.append(Note("no_base_manifest", told))
@@ -41,7 +42,7 @@ class BaseBar:
                 self._take_baseline(earlier)
             self._take_settings(earlier)
             if not self._request.shard:
-                self.warnings += weakened_files(earlier, self._base)
+                self.warnings += weakened_files(self._project, earlier, self._base)
             if not self._request.partial:
                 compared = (self._own if accepted else self.found).baseline
                 self.warnings += weakened_cases(self._project, earlier, self._base, compared)

@@ -1,6 +1,6 @@
 """Finds the cases that a change removed or edited, whether or not there is a baseline."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from io import BytesIO
 from itertools import chain
 from pathlib import Path
@@ -16,7 +16,7 @@ from gate_action.manifest.yaml_file import YamlFile
 from gate_action.model.baseline import Baseline
 from gate_action.model.case import Case
 from gate_action.model.decision import Note
-from gate_action.model.digest import bytes_digest
+from gate_action.model.digest import bytes_digest, value_digest
 from gate_action.pipeline.grade import expect_digest
 from gate_action.pipeline.request import BaseCommit
 from gate_action.privacy import environment_masker
@@ -38,14 +38,41 @@ def weakened_cases(
     def meaning(case: Case) -> int:
         """With the checks that choose it, or new metadata would take a case from under one."""
         chosen = [matches(where, case) for where in wheres]
-        return hash((case.input_digest, expect_digest(case), *chosen))
+        return hash((case.input_digest, expect_digest(case), _replayed(case), *chosen))
 
     before = {case.id: meaning(case) for case in cases}
+    rerecorded = _rerecorded(project, changed, before)
     edited = []
     for case in load_cases(project) if before else ():
         if case.id in before and before.pop(case.id) != meaning(case):
             edited.append(case.id)
-    return _told(before, "removed") + _told(edited, "edited")
+    return [
+        *_told(before, "removed"),
+        *_told(edited, "edited"),
+        *_told(rerecorded, "got another recording"),
+    ]
+
+
+def _replayed(case: Case) -> str | None:
+    """How it is replayed, wherever its folder is."""
+    if not (regression := case.regression):
+        return None
+    return value_digest((Path(regression.recording or "").name, regression.replay))
+
+
+def _rerecorded(project: Project, changed: set[str], before: Container[str]) -> list[str]:
+    """A recording holds the model's answers. `before` has the base's cases of changed files."""
+    if not project.manifest.suite.regression_suites:
+        return []
+    from gate_action.cases.regressions import read_cases
+
+    return [
+        case.id
+        for case in read_cases(project)
+        if case.regression and case.regression.status == "active" and case.regression.recording
+        if project.relative(case.regression.recording) in changed
+        and (case.id in before or case.file not in changed)
+    ]
 
 
 def _holds(baseline: Baseline, case: Case) -> bool:

@@ -1,23 +1,29 @@
-"""Finds the files that can change a verdict while the manifest and the cases stay as they were."""
+"""Finds the files that lower the bar while the settings and the cases stay as they were."""
 
 from pathlib import PurePosixPath
 
 from gate_action.decision.words import weakened
 from gate_action.evidence.files import HOME
 from gate_action.manifest.named import named_paths
+from gate_action.manifest.paths import walk_files
 from gate_action.manifest.project import Project
 from gate_action.model.decision import Note
 from gate_action.pipeline.request import BaseCommit
+from gate_action.pipeline.trigger import triggering
 
 
-def weakened_files(earlier: Project, base: BaseCommit) -> list[Note]:
+def weakened_files(project: Project, earlier: Project, base: BaseCommit) -> list[Note]:
     changed = set(base.changed())
+    used = _of_checks(earlier)
+    if project.folder != earlier.folder:  # They moved too, and may have been edited on the way.
+        used |= _of_checks(project)
     stores = tuple(f"{earlier.relative(HOME / name)}/" for name in ("runs", "cache"))
     stored = [name for name in changed if name.startswith(stores)]
     return [
-        *weakened([*_of_checks(earlier) & changed], "file", "that a check uses changed"),
+        *weakened([*used & changed], "file", "that a check uses changed"),
         *weakened([*_links(earlier) & changed], "link", "redirected what the manifest names"),
         *weakened(stored, "file", "of stored runs or judges' answers changed"),
+        *weakened(_untriggered(project, earlier), "file", "taken out of `trigger`"),
     ]
 
 
@@ -29,6 +35,14 @@ def _of_checks(project: Project) -> set[str]:
         for specs in (required, [])
     )
     return every - others
+
+
+def _untriggered(project: Project, earlier: Project) -> list[str]:
+    """Globs cannot be compared with each other, so the files that they match are."""
+    if project.manifest.trigger == earlier.manifest.trigger:
+        return []
+    files = [*map(project.relative, walk_files(project.root))]
+    return [*triggering(earlier, files) - triggering(project, files)]
 
 
 def _links(project: Project) -> set[str]:

@@ -71,6 +71,13 @@ def decide_trigger(
     )
 
 
+def triggering(project: Project, files: list[str]) -> set[str]:
+    """Those of the files whose change makes the gate run."""
+    if not has_trigger(project):
+        return set(files)
+    return {matched.file for matched in _matched_paths(project, files)}
+
+
 def trigger_globs(project: Project, globs: Sequence[str]) -> "Globs":
     from gate_action.pipeline.globs import Globs
 
