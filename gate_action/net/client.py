@@ -7,6 +7,7 @@ import time
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from io import BytesIO
 from typing import Any, Self
 from urllib.parse import urlsplit
 from weakref import WeakKeyDictionary
@@ -57,13 +58,11 @@ class Response:
 
     @property
     def text(self) -> str:
-        """UTF-8, whatever a server's default label says, unless the bytes cannot be that."""
-        with suppress(UnicodeDecodeError):
-            return self.body.decode("utf-8-sig")
-        if named := _CHARSET.search(self.headers.get("Content-Type", "")):
-            with suppress(LookupError, ValueError):
-                return self.body.decode(named[1]).encode(errors="replace").decode()
-        return self.body.decode("utf-8-sig", errors="replace")
+        """In the charset that the server names, else UTF-8, where requests would take Latin-1."""
+        named = _CHARSET.search(self.headers.get("Content-Type", ""))
+        reply = requests.Response()
+        reply.raw, reply.encoding = BytesIO(self.body), named[1] if named else "utf-8"
+        return reply.text.removeprefix("\ufeff")
 
     def json(self) -> Any:
         """Raises ValueError."""
