@@ -11,12 +11,13 @@ from gate_action.action.inputs import Inputs, read_inputs
 from gate_action.action.outputs import outputs_of
 from gate_action.action.ownership import hand_over
 from gate_action.action.step import Step
-from gate_action.github.runner import add_mask, set_outputs
+from gate_action.github.runner import set_outputs
 from gate_action.model.ci import CiContext
 from gate_action.model.errors import InputError, RunStopped, as_problem
 from gate_action.model.run import Outcome
 from gate_action.pipeline.ci import ci_context
 from gate_action.pipeline.stop import Stopped, stoppable
+from gate_action.privacy.secret_values import hide_from_log
 from gate_action.publish import Targets, publish
 from gate_action.reports import terminal
 from gate_action.reports.annotations import github_commands
@@ -39,7 +40,7 @@ def main() -> int:
     inputs, problems = read_inputs(os.environ)
     os.environ.update(inputs.variables)
     for secret in {inputs.github_token, *(os.environ.get(name, "") for name in _SECRETS)}:
-        add_mask(secret)
+        hide_from_log(secret)
     ci = _context(inputs)
     refused = ci.event == "pull_request_target"
     step = Step(inputs, ci, _targets(inputs, posts=not refused))

@@ -1,7 +1,6 @@
-"""Talking to GitHub's runner: a step's outputs, and values to hide in the log."""
+"""Talking to GitHub's runner: a step's outputs."""
 
 import os
-import sys
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -18,10 +17,3 @@ def _assignment(name: str, value: str) -> str:
         return f"{name}={value}\n"
     delimiter = os.urandom(16).hex()
     return f"{name}<<{delimiter}\n{value}\n{delimiter}\n"
-
-
-def add_mask(secret: str) -> None:
-    """Hides a value in the rest of the job's log. Standard error keeps a JSON result clean."""
-    if secret.strip() and os.environ.get("GITHUB_ACTIONS"):
-        data = secret.replace("%", "%25").replace("\r", "%0D").replace("\n", "%0A")
-        print(f"::add-mask::{data}", file=sys.stderr, flush=True)

@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from collections.abc import Iterable, Mapping
 from itertools import chain
 
@@ -31,6 +32,14 @@ def declare_secrets(values: Iterable[str]) -> None:
 
 def declared_secrets() -> frozenset[str]:
     return frozenset(_declared)
+
+
+def hide_from_log(secret: str) -> str:
+    """Has GitHub's runner mask it from here on. Standard error keeps a JSON result clean."""
+    if secret.strip() and os.environ.get("GITHUB_ACTIONS"):
+        data = secret.replace("%", "%25").replace("\r", "%0D").replace("\n", "%0A")
+        print(f"::add-mask::{data}", file=sys.stderr, flush=True)
+    return secret
 
 
 def environment_secrets(environ: Mapping[str, str]) -> list[str]:

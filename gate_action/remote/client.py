@@ -10,7 +10,8 @@ import msgspec
 
 from gate_action.model.errors import ServiceError
 from gate_action.net import client as net
-from gate_action.remote.identity import claimed_repository, identity_token, mask
+from gate_action.privacy.secret_values import hide_from_log
+from gate_action.remote.identity import claimed_repository, identity_token
 from gate_action.remote.protocol import (
     LINES_TYPE,
     WORKSPACE_HEADER,
@@ -115,7 +116,7 @@ class Client:
                 "the server does not take OIDC tokens (503)",
                 "Set GATE_GITHUB_OIDC_AUDIENCE on the server",
             )
-        return mask(self.decode(Grant, _checked(reply).body).access_token)
+        return hide_from_log(self.decode(Grant, _checked(reply).body).access_token)
 
     def _stored_token(self, why: str, fix: str) -> str:
         if not self.settings.token:

@@ -1,6 +1,5 @@
 """The OIDC token with which a CI job proves whose it is."""
 
-import sys
 from base64 import urlsafe_b64decode
 from urllib.parse import urlencode
 
@@ -8,6 +7,7 @@ from msgspec import json
 
 from gate_action.model.errors import ServiceError
 from gate_action.net import client as net
+from gate_action.privacy.secret_values import hide_from_log
 from gate_action.remote.protocol import is_secure
 from gate_action.remote.settings import variable
 
@@ -18,7 +18,7 @@ def identity_token(http: net.Client, audience: str) -> str | None:
     if url := variable("GATE_CI_OIDC_TOKEN_URL"):
         return _request(http, url, handed, audience)
     if handed:
-        return mask(handed)
+        return hide_from_log(handed)
     url, bearer = (
         variable("ACTIONS_ID_TOKEN_REQUEST_URL"),
         variable("ACTIONS_ID_TOKEN_REQUEST_TOKEN"),
@@ -36,14 +36,6 @@ def claimed_repository(token: str) -> str:
     return str(next(filter(None, names), variable("GITHUB_REPOSITORY") or "this job"))
 
 
-def mask(token: str) -> str:
-    """Has GitHub hide it from the log. The runner reads stderr too, and stdout may be JSON."""
-    if variable("GITHUB_ACTIONS"):
-        for piece in token.replace("%", "%25").split():
-            print(f"::add-mask::{piece}", file=sys.stderr, flush=True)
-    return token
-
-
 def _request(http: net.Client, url: str, bearer: str, audience: str) -> str:
     if not is_secure(url):
         raise _unavailable("the address to ask does not use HTTPS")
@@ -59,7 +51,7 @@ def _request(http: net.Client, url: str, bearer: str, audience: str) -> str:
         raise _unavailable(f"its CI system answered {reply.status}")
     if not (token := _token_in(reply)):
         raise _unavailable("its CI system's answer holds no token")
-    return mask(token)
+    return hide_from_log(token)
 
 
 def _token_in(reply: net.Response) -> str:
