@@ -88,4 +88,5 @@ def _ending(client: Client, job: Job, asked: Outcome) -> Outcome:
         report_url=run.location,
         reports=reports,
         workspace_id=workspace,
+        remote=True,
     )

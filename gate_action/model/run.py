@@ -109,6 +109,7 @@ class Outcome:
     reports: dict[str, Any] = field(default_factory=dict)  # What was written or posted, by kind.
     report_url: str = ""
     workspace_id: str = ""
+    remote: bool = False  # The server made the run, so it has a page and no folder.
 
     @classmethod
     def of(cls, run: FinishedRun) -> "Outcome":

@@ -19,11 +19,6 @@ def if_intended(record: Run) -> str:
     return f"If this is intended, run `gate baseline update`{rest}."
 
 
-def ran_remotely(outcome: Outcome) -> bool:
-    """The server made the run, so it has a page and no folder."""
-    return outcome.run is not None and outcome.run.location == outcome.report_url != ""
-
-
 def reproduce_command(outcome: Outcome, paths: Outcome | Run) -> str:
     """Runs the most pressing cases again; empty if there is none that a shell can be given.
 
@@ -34,7 +29,7 @@ def reproduce_command(outcome: Outcome, paths: Outcome | Run) -> str:
         return ""
     manifest, dataset = paths.manifest_path, paths.dataset_path
     words = ["gate", "run"]
-    words += ["--remote", outcome.agent_id] if ran_remotely(outcome) else []
+    words += ["--remote", outcome.agent_id] if outcome.remote else []
     words += ["--manifest", manifest] if manifest != "gate.yaml" else []
     words += ["--dataset-path", dataset] if dataset else []
     command = shlex.join([*words, *(word for case in ids for word in ("--case", case))])

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from gate_action.model.errors import RunStopped
 from gate_action.model.run import Outcome, Run
 from gate_action.reports import figures
-from gate_action.reports.advice import if_intended, ran_remotely, reproduce_command
+from gate_action.reports.advice import if_intended, reproduce_command
 from gate_action.reports.escape import log_text
 from gate_action.reports.findings import Finding, groups, pressing, telling
 from gate_action.reports.standing import (
@@ -125,7 +125,7 @@ def _verdict(outcome: Outcome) -> Iterator[Line]:
         if advice := if_intended(run.record):
             yield PLAIN, advice
         facts = figures.run_facts(outcome, run.record.decision)
-        place = "on the server" if ran_remotely(outcome) else run.location
+        place = "on the server" if outcome.remote else run.location
         yield DIM, " · ".join([f"Run: {place}", *facts])
     if outcome.report_url:
         yield PLAIN, f"Report: {outcome.report_url}"

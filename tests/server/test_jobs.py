@@ -77,7 +77,10 @@ def test_a_remote_failure_gives_its_address_once_and_a_command_that_repeats_it(
     send_trace(server, trace(agent, fixed=False))
     report = project.gate("run", "--remote", env=server.client_env).stdout
     assert report.count(f"{server.url}/runs/") == 1
-    assert f"Reproduce: gate run --remote {agent} --case price\n" in report
+    command = f"gate run --remote {agent} --case price"
+    assert f"Reproduce: {command}\n" in report
+    address = next(word for word in report.split() if word.startswith(server.url))
+    assert command in server.call("GET", address.removeprefix(server.url)).text
 
 
 def test_only_a_run_id_gives_a_plain_pass(server, project, agent):

@@ -58,10 +58,12 @@ def run_page(
         leading = _by_id(connection, run, missing)
     marks, new = Marks(record), set(broken)
     shown = sorted(found.rows, key=lambda result: result.id not in new)
+    outcome = excerpt(record, [*leading, *shown])
+    outcome.remote = bool(followed)
     return page(
         request,
         "run.html",
-        run=RunView(excerpt(record, [*leading, *shown]), _signatures(run, files)),
+        run=RunView(outcome, _signatures(run, files)),
         stored=run,
         query=query,
         broken=len(broken),
