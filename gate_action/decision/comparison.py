@@ -48,6 +48,7 @@ def compare(pairs: Pairs, policy: Policy, *, live: bool, partial: bool) -> Compa
         flaky_ids=tuple(c for c, passes in failing.items() if 0 < passes < trials or c in cleared),
         changed_ids=tuple(pairs.changed),
         removed_ids=() if partial else tuple(pairs.unseen),
+        new_failed_checks=tuple(sorted(pairs.new_failed_checks)),
         retried=tuple(retried),
         dimensions=tuple(dimensions(pairs, policy, live=live)),
         score_drops=tuple(score_drops(pairs, policy)),

@@ -37,6 +37,7 @@ class Rows:
         # Controls answer to their own thresholds, so the default floor judges the other checks.
         self._exempt = set() if self._is_set else {control.id for control in policy.controls}
         self._total = self._passed = self._failed = 0
+        self._uncompared = 0  # Rows that fail only checks that the baseline lacks.
         self._reruns: dict[str, list[CaseVerdict | None]] = {}
 
     def add(self, result: Result) -> None:
@@ -48,6 +49,7 @@ class Rows:
             self._passed += 1
         elif verdict == "FAIL":
             self._failed += 1
+            self._uncompared += self._fails_only_new_checks(result)
         if self._live:
             self._reruns[result.id] = []
 
@@ -62,13 +64,25 @@ class Rows:
         if not total:
             return None, {}
         missed = total - failed < self._floor * total
-        enforced = self._is_set or not missed or default_floor_applies(self._baseline, self._policy)
+        enforced = self._is_set or not missed or self._default_applies()
         if not (missed and enforced and self._live and self._within_chance()):
             return Floor(float(self._floor), passed, total, not missed, enforced), {}
         lacking = {case: LIVE_TRIALS - 1 - len(reruns) for case, reruns in self._reruns.items()}
         owed = {case: more for case, more in lacking.items() if more}
         pooled = None if owed else self._pooled()
         return pooled or Floor(float(self._floor), passed, total, False, settled=False), owed
+
+    def _default_applies(self) -> bool:
+        """The comparison stands in for it only on the checks that the baseline has."""
+        if self._total - self._uncompared < self._floor * self._total:
+            return True
+        return default_floor_applies(self._baseline, self._policy)
+
+    def _fails_only_new_checks(self, result: Result) -> bool:
+        if not (self._baseline and (before := self._baseline.cases.get(result.id))):
+            return False
+        known = {check.name for check in before.checks} - self._exempt
+        return not any(c.required and c.status == "FAIL" and c.name in known for c in result.checks)
 
     def _pooled(self) -> Floor | None:
         """None when it hangs on attempts that were not graded."""

@@ -41,6 +41,7 @@ class Pairs:
         self.added = 0
         self.changed: list[str] = []
         self.dropped_checks: set[str] = set()
+        self.new_failed_checks: set[str] = set()
         self.passing: Counter[int] = Counter()  # Cases that pass now, by their baseline passes.
         self.failing: dict[str, int] = {}  # The baseline passes of each case that fails now.
         self.fixed: list[str] = []
@@ -85,6 +86,8 @@ class Pairs:
                     sums.count += 1
                     sums.before += then.score
                     sums.now += check.score
+            elif check.required and check.status == "FAIL":
+                self.new_failed_checks.add(check.name)
         if len(statuses) < len(earlier) and result.kind == "row" and not result.reason:
             self.dropped_checks |= earlier.keys() - {c.name for c in result.checks if c.required}
         passed = _passed(result, statuses)

@@ -7,6 +7,7 @@ from gate_action.model.decision import Note
 from gate_action.model.result import Result
 
 WEAKENED = "gate_weakened"
+ACCEPT_LABEL = "gate/accept"
 _NAMED = 5
 _NAME_LENGTH = 80
 _CAUSE_LENGTH = 300

@@ -107,6 +107,7 @@ class Comparison(Struct, frozen=True):
     flaky_ids: tuple[str, ...] = ()  # Newly or still failing, but pass in some trials or re-runs.
     changed_ids: tuple[str, ...] = ()
     removed_ids: tuple[str, ...] = ()
+    new_failed_checks: tuple[str, ...] = ()  # The baseline lacks them, so they are not compared.
     retried: tuple[Retried, ...] = ()
     dimensions: tuple[Dimension, ...] = ()
     score_drops: tuple[ScoreDrop, ...] = ()

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from msgspec import structs
 
+from gate_action.decision.words import ACCEPT_LABEL
 from gate_action.manifest.project import Project
 from gate_action.model.baseline import Baseline, BaselineResolution
 from gate_action.model.decision import Note
@@ -11,8 +12,6 @@ from gate_action.model.errors import Problem, ServiceError
 from gate_action.model.policy import Policy
 from gate_action.pipeline.baseline import Found, RunWithReruns, find_baseline, run_as_baseline
 from gate_action.pipeline.request import BaseCommit, Request
-
-ACCEPT_LABEL = "gate/accept"
 
 
 @dataclass

@@ -1,7 +1,7 @@
 """A pull request does not set its own bar: its base commit does."""
 
 from gate_action.decision.strictness import stricter, weakened_baseline, weakened_checks
-from gate_action.decision.words import WEAKENED
+from gate_action.decision.words import ACCEPT_LABEL, WEAKENED
 from gate_action.manifest.models import JudgeSettings
 from gate_action.manifest.project import Project
 from gate_action.model.decision import Note
@@ -83,7 +83,8 @@ class BaseBar:
             return theirs
         # The change that renews an old baseline is not blocked by its age.
         ages = own.resolution.age_days or 0, theirs.resolution.age_days or 0
-        return theirs.resolved(age_days=min(ages))
+        accept = f"Add the label `{ACCEPT_LABEL}` to use this change's own."
+        return theirs.resolved(age_days=min(ages), next_action=accept)
 
     def _weakened(self, how: str) -> None:
         self.warnings.append(Note(WEAKENED, how))

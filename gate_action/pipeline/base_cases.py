@@ -1,6 +1,6 @@
 """Finds the cases that a change removed or edited, whether or not there is a baseline."""
 
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from io import BytesIO
 from itertools import chain
 from pathlib import Path
@@ -17,6 +17,7 @@ from gate_action.model.baseline import Baseline
 from gate_action.model.case import Case
 from gate_action.model.decision import Note
 from gate_action.model.digest import bytes_digest, value_digest
+from gate_action.pipeline.base_files import is_copy
 from gate_action.pipeline.grade import expect_digest
 from gate_action.pipeline.request import BaseCommit
 from gate_action.privacy import environment_masker
@@ -40,8 +41,11 @@ def weakened_cases(
         chosen = [matches(where, case) for where in wheres]
         return hash((case.input_digest, expect_digest(case), _replayed(case), *chosen))
 
-    before = {case.id: meaning(case) for case in cases}
-    rerecorded = _rerecorded(project, changed, before)
+    before, recordings = {}, {}
+    for case in cases:
+        before[case.id] = meaning(case)
+        if case.regression and case.regression.recording:
+            recordings[case.id] = earlier.relative(case.regression.recording)
     edited = []
     for case in load_cases(project) if before else ():
         if case.id in before and before.pop(case.id) != meaning(case):
@@ -49,7 +53,7 @@ def weakened_cases(
     return [
         *_told(before, "removed"),
         *_told(edited, "edited"),
-        *_told(rerecorded, "got another recording"),
+        *_told(_rerecorded(project, base, changed, recordings), "got another recording"),
     ]
 
 
@@ -60,19 +64,20 @@ def _replayed(case: Case) -> str | None:
     return value_digest((Path(regression.recording or "").name, regression.replay))
 
 
-def _rerecorded(project: Project, changed: set[str], before: Container[str]) -> list[str]:
-    """A recording holds the model's answers. `before` has the base's cases of changed files."""
+def _rerecorded(
+    project: Project, base: BaseCommit, changed: set[str], recordings: dict[str, str]
+) -> Iterator[str]:
+    """A recording holds the model's answers. `recordings` are the base's, of changed case files."""
     if not project.manifest.suite.regression_suites:
-        return []
+        return
     from gate_action.cases.regressions import read_cases
 
-    return [
-        case.id
-        for case in read_cases(project)
-        if case.regression and case.regression.status == "active" and case.regression.recording
-        if project.relative(case.regression.recording) in changed
-        and (case.id in before or case.file not in changed)
-    ]
+    for case in read_cases(project):
+        if case.regression and case.regression.status == "active" and case.regression.recording:
+            now = project.relative(case.regression.recording)
+            then = recordings.get(case.id) if case.file in changed else now
+            if then and now in changed and not is_copy(project, now, base, then):
+                yield case.id
 
 
 def _holds(baseline: Baseline, case: Case) -> bool:

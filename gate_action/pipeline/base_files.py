@@ -1,5 +1,7 @@
 """Finds the files that lower the bar while the settings and the cases stay as they were."""
 
+from collections.abc import Iterator
+from os.path import relpath
 from pathlib import PurePosixPath
 
 from gate_action.decision.words import weakened
@@ -15,8 +17,8 @@ from gate_action.pipeline.trigger import triggering
 def weakened_files(project: Project, earlier: Project, base: BaseCommit) -> list[Note]:
     changed = set(base.changed())
     used = _of_checks(earlier)
-    if project.folder != earlier.folder:  # They moved too, and may have been edited on the way.
-        used |= _of_checks(project)
+    if project.folder != earlier.folder:
+        used |= {*_edited_on_the_way(project, earlier, base)}
     stores = tuple(f"{earlier.relative(HOME / name)}/" for name in ("runs", "cache"))
     stored = [name for name in changed if name.startswith(stores)]
     return [
@@ -25,6 +27,20 @@ def weakened_files(project: Project, earlier: Project, base: BaseCommit) -> list
         *weakened(stored, "file", "of stored runs or judges' answers changed"),
         *weakened(_untriggered(project, earlier), "file", "taken out of `trigger`"),
     ]
+
+
+def is_copy(project: Project, name: str, base: BaseCommit, old_name: str) -> bool:
+    """The file is new at `name`, and holds what the base has at `old_name`."""
+    path = project.root / name
+    return name != old_name and path.is_file() and path.read_bytes() == base.read(old_name)
+
+
+def _edited_on_the_way(project: Project, earlier: Project, base: BaseCommit) -> Iterator[str]:
+    """Of the checks' files, when they have moved with the manifest."""
+    for name in _of_checks(project):
+        old_name = earlier.relative(earlier.folder / relpath(project.root / name, project.folder))
+        if not is_copy(project, name, base, old_name):
+            yield name
 
 
 def _of_checks(project: Project) -> set[str]:

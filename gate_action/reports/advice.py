@@ -2,6 +2,7 @@
 
 import shlex
 
+from gate_action.decision.words import ACCEPT_LABEL
 from gate_action.model.run import Outcome, Run
 from gate_action.reports.escape import printable
 from gate_action.reports.findings import pressing
@@ -11,10 +12,12 @@ MAX_COMMAND = 1000
 
 
 def if_intended(record: Run) -> str:
-    """The way past a comparison that fails because the change is meant to cost some cases."""
-    if record.decision.reason_code != "comparison_failed" or record.baseline.strategy != "file":
+    """The way past a failure when the change is meant to cost some cases, or to ask for more."""
+    code, comparison = record.decision.reason_code, record.decision.comparison
+    asks_more = code == "pass_rate_below_floor" and comparison and comparison.new_failed_checks
+    if not (asks_more or code == "comparison_failed") or record.baseline.strategy != "file":
         return ""
-    steps = ", commit the file, and add the label `gate/accept`"
+    steps = f", commit the file, and add the label `{ACCEPT_LABEL}`"
     rest = steps if record.ci.pull_request else " and commit the file"
     return f"If this is intended, run `gate baseline update`{rest}."
 

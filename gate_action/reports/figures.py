@@ -1,6 +1,6 @@
 """A decision's figures as rows of plain text, for the terminal and Markdown alike."""
 
-from gate_action.decision.words import counted
+from gate_action.decision.words import counted, listed
 from gate_action.model.decision import (
     CheckTotals,
     Comparison,
@@ -45,6 +45,8 @@ def comparison_rows(comparison: Comparison) -> list[tuple[str, list[str]]]:
             continue
         change = _flips(comparison) if name == "correctness" else _change(dimension)
         cells = [_DIMENSIONS[name], amount(name, before), amount(name, after), change]
+        if name == "correctness" and comparison.new_failed_checks:
+            cells[0] += " on shared checks"
         rows.append((dimension.level, cells))
     for drop in comparison.score_drops:
         scope = f" in {drop.scenario}" if drop.scenario else ""
@@ -63,7 +65,9 @@ def explanation(comparison: Comparison) -> str:
     }
     left_out = ", ".join(f"{number:,} {kind}" for kind, number in kinds.items() if number)
     scope = f"Compared on {counted(comparison.paired, 'case')}; left out: {left_out}."
-    return f"{comparison.explanation} {left_out and scope}".strip()
+    new = comparison.new_failed_checks
+    lacking = listed(new, "check", "failed that the baseline lacks") if new else ""
+    return " ".join(filter(None, (comparison.explanation, left_out and scope, lacking)))
 
 
 def own_checks(decision: Decision) -> list[CheckTotals]:

@@ -109,3 +109,43 @@ def test_a_changed_recording_warns_and_a_new_one_does_not(project):
     assert weakenings(proposed(project)) == (
         "2 cases edited: `loosened`, `swapped`. 2 cases got another recording: `both`, `edited`."
     )
+
+
+def test_a_recording_or_a_check_that_only_moves_is_unchanged(project):
+    project.write("checks.py", "def short(output):\n    return len(output) < 9\n")
+    project.setup(rows(1), ["checks:short"], suite={"regression_suites": ["regressions"]})
+    regression(project, "inc")
+    project.commit()
+    move(project, "gate.yaml", "golden.jsonl", "checks.py", "regressions")
+    assert weakenings(moved(project)) == ""
+    project.write("evals/regressions/inc.recording.json", '{"format":  1}')
+    assert weakenings(moved(project)) == "1 case got another recording: `inc`."
+
+
+def test_a_renamed_check_is_held_to_the_floor_until_the_baseline_has_it(project):
+    project.setup(rows(10, 10), ["ExactMatchEvaluator", "PIIEvaluator"])
+    record(project)
+    project.commit()
+    project.setup(rows(0, 20), [{"name": "ExactMatchEvaluator", "id": "answer"}, "PIIEvaluator"])
+    done = project.gate("run", "--base", "main")
+    assert done.code == 1
+    for told in ("Pass rate on shared checks", "baseline lacks: `answer`", "gate baseline update"):
+        assert told in done.stdout
+    record(project)
+    assert proposed(project, "--labels", "gate/accept").code == 0
+
+
+def test_a_new_check_that_few_rows_fail_leaves_the_floor_a_warning(project):
+    record(project.setup(rows(10, 10)))
+    polite = {"name": "ContainsEvaluator", "args": {"text": "nope"}, "where": {"id": "case-0"}}
+    assert project.setup(rows(10, 10), ["ExactMatchEvaluator", polite]).run().code == 0
+    polite["where"]["id"] = ["case-0", "case-1"]
+    assert project.setup(rows(10, 10), ["ExactMatchEvaluator", polite]).run().code == 1
+
+
+def test_a_change_that_gives_every_row_an_id_is_told_of_the_label(project):
+    record(project.setup([{**row, "id": None} for row in rows(3)]))
+    project.commit()
+    record(project.setup(rows(3)))
+    done = proposed(project)
+    assert (done.code, "Add the label `gate/accept`" in done.json["failure_reason"]) == (3, True)
