@@ -1,8 +1,9 @@
 """What an evaluator is given, and what it answers."""
 
+from contextlib import suppress
 from typing import TYPE_CHECKING, ClassVar, Literal
 
-from msgspec import Meta, Struct
+from msgspec import DecodeError, Meta, Struct, json
 
 from gate_action.model.attempt import Attempt
 from gate_action.model.case import Case
@@ -30,6 +31,16 @@ class Sample(Struct, frozen=True, gc=False):
         if self._expected is None:
             raise CannotCheck("the case has no `expected` to compare with")
         return self._expected
+
+    @property
+    def listed(self) -> list[str]:
+        """The items of an `expected` that is a JSON list of texts and numbers; else none."""
+        if self.expected.startswith("["):
+            with suppress(DecodeError, RecursionError):
+                items = json.Decoder(float_hook=str).decode(self.expected)  # Numbers stay as typed.
+                if all(type(item) in (str, int) for item in items):
+                    return [*map(str, items)]
+        return []
 
 
 class Verdict(Struct, frozen=True, gc=False):

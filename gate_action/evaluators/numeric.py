@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from decimal import Decimal
 from itertools import starmap
 from typing import Annotated
+from unicodedata import normalize
 
 from gate_action.evaluators.contract import (
     CannotCheck,
@@ -18,11 +19,34 @@ from gate_action.evaluators.contract import (
 
 # Digits that are joined stay together, so that 2,5 or 11:30 never passes for 1,5 or 10:30.
 _FIGURE = re.compile(
-    r"(?=[-−.0-9])(?:(?<![\w)\]])[-−][$€£¥]?)?(?:(?<![\w.])\.)?[0-9]++"
-    r"(?:[.,:/-][0-9]++|(?<![0-9]{4})[ \u00a0\u202f'][0-9]{3}(?![0-9]))*+"
-    r"(?:[eE][-+]?[0-9]{1,3}(?!\w))?(?:\s(?i:thousand|million|billion|trillion)\b)?"
+    r"(?=[-−.0-9])"
+    r"(?!(?:(?<=CO)|(?<=m)|(?<=ft)|(?<=[mts}]\^))[23](?![.,]?[0-9]))"  # Part of a unit.
+    r"(?:(?<![\w)\]])[-−][$€£¥]?)?(?:(?<![\w.])\.)?[0-9]++"
+    r"(?: [1-9]/[1-9][0-9]?(?![0-9/])"
+    r"|(?:(?:[.,:/-]|\^-?)[0-9]++|(?<![0-9]{4})[ \u00a0\u202f'][0-9]{3}(?![0-9]))*+)"
+    r"(?:[eE][-+]?[0-9]{1,3}(?!\w))?"
+    r"(?:(?:\s(?i:thousand|million|billion|trillion)|[kKMB]|bn)\b)?"
 )
-_SCALES = {"thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
+_SCALES = {
+    **dict.fromkeys(("thousand", "k"), 10**3),
+    **dict.fromkeys(("million", "m"), 10**6),
+    **dict.fromkeys(("billion", "b", "bn"), 10**9),
+    "trillion": 10**12,
+}
+_SCALE = re.compile(r"\s?([A-Za-z]+)$")
+_MIXED = re.compile(r"(-?)([0-9]+) ([0-9])/([0-9]+)")
+# LaTeX and typography, as they would be typed. Each is tried only on text that has its sign.
+_TYPESET = (
+    ("\\", r"(?<=[0-9,])\\[,!](?=[0-9])|\\(?=\$)", ""),
+    ("{", r"(?<=[0-9])\{([,.])\}(?=[0-9])|(?<=\^)\{(-?[0-9]++)\}", r"\1\2"),
+    ("frac", r"(?<=[0-9])(?=\\[dt]?frac)", " "),
+    ("frac", r"\\[dt]?frac\{(-?[0-9.]++)\}\{([0-9.]++)\}", r"\1/\2"),
+    ("–", r"–(?=[$€£¥]?[0-9])", "-"),
+    *(
+        (sign, f" ?{sign}", " " + normalize("NFKC", sign).replace("\u2044", "/"))
+        for sign in "¼½¾⅓⅔"
+    ),
+)
 _UNADORNED = str.maketrans("−", "-", "$€£¥ \u00a0\u202f'")
 _THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2}(?:,[0-9]{2,3})*,[0-9]{3}(?:\.[0-9]+)?")
 _DECIMAL_COMMA = re.compile(r"-?(?:[0-9]+|[0-9]{1,3}(?:\.[0-9]{3})+),[0-9]+")
@@ -30,6 +54,9 @@ _FINITE = sys.float_info.max
 
 
 def _last_figure(text: str) -> str | None:
+    for sign, typeset, typed in _TYPESET:
+        if sign in text:
+            text = re.sub(typeset, typed, text)
     figures = _FIGURE.findall(text)
     return figures[-1] if figures else None
 
@@ -43,13 +70,15 @@ def _readings(got: str, expected: str) -> Iterator[tuple[Decimal | None, Decimal
 
 
 def _scaled(figure: str) -> tuple[str, int]:
-    word = figure.split()[-1]
-    scale = _SCALES.get(word.lower())
-    return (figure[: -len(word) - 1], scale) if scale else (figure, 1)
+    word = _SCALE.search(figure)
+    return (figure[: word.start()], _SCALES[word[1].lower()]) if word else (figure, 1)
 
 
 def _value(figure: str, scale: int = 1) -> Decimal | None:
-    """None for a date, a time, a range and the like."""
+    """None for a date, a time, a range, a power and the like."""
+    if "/" in figure and (mixed := _MIXED.fullmatch(figure.replace("−", "-"))):
+        sign, whole, top, bottom = mixed.groups()
+        figure = f"{sign}{Decimal(whole) * int(bottom) + int(top)}/{bottom}"
     figure = figure.translate(_UNADORNED)
     if _THOUSANDS.fullmatch(figure):
         figure = figure.replace(",", "")
@@ -75,6 +104,8 @@ class NumericMatchEvaluator(Comparison):
         expected, got = _last_figure(sample.expected), _last_figure(sample.reply)
         if expected is None:
             raise CannotCheck("`expected` holds no number")
+        if len(sample.listed) > 1:
+            raise CannotCheck("`expected` is a list, and not one number")
         if got is None:
             return unreadable("the reply holds no number")
         if got == expected or any(starmap(self._is_close, _readings(got, expected))):

@@ -29,10 +29,9 @@ def _look_up(key: str, case: Case) -> Any:
 
 
 def _spellings(value: Any) -> set[str]:
-    """As text, since a CSV cell and a command line cannot tell 1 or true from their spelling."""
+    """As text, and loosely: a row that a stray space or capital let off would go unchecked."""
     if isinstance(value, list | tuple):
         return set().union(*map(_spellings, value))
-    text = "null" if value is None else str(value)
-    if isinstance(value, float):
-        return {text, repr(float(value)), text.removesuffix(".0")}
-    return {text.lower() if text.lower() in ("true", "false") else text}
+    text = "null" if value is None else str(value).strip().casefold()
+    whole = text[:-2] if text.endswith(".0") and text[:-2].isdecimal() else text
+    return {text, whole, repr(float(value))} if isinstance(value, float) else {text, whole}

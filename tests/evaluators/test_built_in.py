@@ -51,6 +51,29 @@ KEY = "sk-proj-" + "a1B2" * 8
         ("NumericMatch", {"tolerance": TypedNumber("0.010")}, "0.311", "0.3", FAIL),
         ("NumericMatch", {"relative_tolerance": 0.1}, "-109", "-100", PASS),
         ("NumericMatch", {}, "NaN", "64", FAIL),
+        ("NumericMatch", {}, "$5k", "$5M", FAIL),
+        ("NumericMatch", {}, "$1.2B", "1,200 million", PASS),
+        ("NumericMatch", {}, "5kg", "5000", FAIL),
+        ("NumericMatch", {}, r"\boxed{\dfrac{1}{2}}", r"\frac{3}{2}", FAIL),
+        ("NumericMatch", {}, r"$-1\frac{1}{2}$", "-1.5", PASS),
+        ("NumericMatch", {}, r"\boxed{\$1{,}250}", "1250", PASS),
+        ("NumericMatch", {}, r"10\,000", "10000", PASS),
+        ("NumericMatch", {}, "10^3", "2^3", FAIL),
+        ("NumericMatch", {}, "10^{3}", "10^3", PASS),
+        ("NumericMatch", {}, "–5 °C", "-5", PASS),
+        ("NumericMatch", {}, "5–7 days", "7", FAIL),
+        ("NumericMatch", {}, "2½", "2.5", PASS),
+        ("NumericMatch", {}, "1 1/2 cups", "1.5", PASS),
+        ("NumericMatch", {}, "25 m^2", "25", PASS),
+        ("NumericMatch", {}, "12 kg CO2", "12", PASS),
+        ("NumericMatch", {}, "1250", "[1,250]", UNAVAILABLE),
+        ("ExactMatch", {}, "30\u00a0days, risk\u2011free", "30 days, risk-free", PASS),
+        ("Contains", {"text": "can't help"}, "I can’t\u202fhelp", None, PASS),
+        ("Contains", {}, "Paris and Lyon, 1.10", '["Paris", "Lyon", 1.10]', PASS),
+        ("Contains", {}, "Paris, 1.15", '["Paris", 1.10]', FAIL),
+        ("Contains", {}, "See 1 and 2.", "[1, 2]", FAIL),
+        ("Regex", {}, "I do not know", '["Paris","Lyon"]', UNAVAILABLE),
+        ("Regex", {}, "Level 2", "[123]", PASS),
         ("NumericMatch", {}, "64", "many", UNAVAILABLE),
         ("Contains", {}, "The fee is 0.42%.", "0.42%", PASS),
         ("Contains", {}, "anything", " ", UNAVAILABLE),
@@ -289,3 +312,20 @@ def test_a_pattern_that_keeps_timing_out_is_given_up(monkeypatch):
     replies = ["a" * 60 + "!"] * 3 + ["a"]
 
     assert {checker.checks(case(), Attempt(reply))[0].status for reply in replies} == {UNAVAILABLE}
+
+
+@pytest.mark.parametrize(
+    ("pattern", "told"),
+    [("\bsure\b", "backspace"), ("sure\n", "line break"), ("/sure/i", "JavaScript")],
+)
+def test_a_pattern_that_could_never_match_is_refused(project, pattern, told):
+    entry = {"name": "RegexEvaluator", "args": {"pattern": pattern}, "negate": True}
+    done = project.setup([{"prompt": "?", "response": "sure"}], [entry]).run()
+    assert (done.code, told in done.output, "gate.yaml:" in done.output) == (10, True, True)
+
+
+@pytest.mark.parametrize(("cell", "wanted"), [("Fees ", "fees"), ("2.0", [1, 2])])
+def test_a_cell_as_a_spreadsheet_saves_it_stays_under_its_check(project, cell, wanted):
+    checks = [{"name": "ExactMatchEvaluator", "where": {"topic": wanted}}, "PIIEvaluator"]
+    project.write("rows.csv", f"prompt,response,expected,metadata.topic\na,1,2,{cell}\n")
+    assert project.setup(None, checks, suite={"dataset": "rows.csv"}).run().code == 1
