@@ -1,6 +1,7 @@
 """Datasets in CSV and TSV, as spreadsheets save them. An empty cell is no value."""
 
 import csv
+import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from itertools import chain, islice
@@ -19,6 +20,8 @@ from gate_action.cases.records import (
 MAX_LINES_ABOVE_HEADER = 20
 
 _SEARCHED_CHARACTERS = 2**20  # Of each line that may be the header.
+_QUOTE_THEN_MORE = re.compile(r'(?:^|\t)"(?:[^"\t]|"")*+"[^\t\n]')
+_QUOTE_IT = 'Put a cell that holds a quote in quotes, and write each quote inside it as "".'
 
 
 class _Header(NamedTuple):
@@ -58,25 +61,42 @@ def _whole_lines(text: TextIO) -> Iterator[str]:
 
 def _rows(lines: Iterable[str], header: _Header) -> Iterator[tuple[int, list[str]]]:
     """From the header on, each row with its first line: a cell may hold line breaks."""
-    start, size = header.line, 0
+    start, size, tabs = header.line, 0, header.delimiter == "\t"
 
     def measured() -> Iterator[str]:
         nonlocal size
         for line in lines:
+            is_first = not size
             if (size := size + len(line)) > MAX_ROW_CHARACTERS:
                 raise too_long(start)
-            yield line
+            yield _quoted_if_plain(line) if tabs and is_first and '"' in line else line
 
     reader = csv.reader(
         measured(), delimiter=header.delimiter, skipinitialspace=header.padded, strict=True
     )
     try:
         for cells in reader:
+            following = header.line + reader.line_num
+            if tabs and following > start + 1 and _holds_whole_rows(cells):
+                cause = f"a quote opens here and takes in the rows down to line {following - 1}."
+                raise BadRow(cause, _QUOTE_IT, start)
             yield start, cells
-            start, size = header.line + reader.line_num, 0
+            start, size = following, 0
     except csv.Error as error:
-        fix = 'Put a cell that holds a quote in quotes, and write each quote inside it as "".'
-        raise BadRow(f"this row's quotes do not pair up ({error}).", fix, start) from None
+        raise BadRow(f"this row's quotes do not pair up ({error}).", _QUOTE_IT, start) from None
+
+
+def _quoted_if_plain(line: str) -> str:
+    """Much TSV is written with no quoting, which a cell such as `"Hi" she said` gives away."""
+    if not _QUOTE_THEN_MORE.search(line):
+        return line
+    return '"' + line.rstrip("\n").replace('"', '""').replace("\t", '"\t"') + '"\n'
+
+
+def _holds_whole_rows(cells: list[str]) -> bool:
+    """Each of its lines would be a row of its own if quotes meant nothing."""
+    tabs = [line.count("\t") for line in "\t".join(cells).split("\n") if line]
+    return len(tabs) > 1 and len(cells) > 1 and set(tabs) == {len(cells) - 1}
 
 
 def _find_header(top: list[str], usual: str, is_known: Callable[[str], bool]) -> _Header | None:

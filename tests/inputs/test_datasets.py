@@ -5,7 +5,7 @@ import math
 import os
 
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, assume, given, settings
 from hypothesis import strategies as st
 
 from gate_action.cases.json_rows import MAX_JSON_BYTES
@@ -210,6 +210,8 @@ CELL = st.text(st.sampled_from('ab1.,;|\t"\n é😀\\'), min_size=1).filter(str.
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow])
 @given(st.lists(st.tuples(CELL, CELL), min_size=1, max_size=4), st.sampled_from(",;\t"))
 def test_every_format_gives_the_rows_that_were_written(read, pairs, delimiter):
+    cells = "".join(map("".join, pairs))
+    assume(not (delimiter == "\t" and "\t" in cells and "\n" in cells))  # It may read as two rows.
     table = io.StringIO()
     csv.writer(table, delimiter=delimiter).writerows([("prompt", "expected"), *pairs])
     rows = [{"prompt": prompt, "expected": expected} for prompt, expected in pairs]
@@ -217,3 +219,16 @@ def test_every_format_gives_the_rows_that_were_written(read, pairs, delimiter):
     assert [(prompt, answer) for _, prompt, _, answer in expected] == pairs
     assert meaning(read.rows("a.csv", table.getvalue().encode())) == expected
     assert meaning(read.rows("a.json", json.dumps(rows, indent=2).encode())) == expected
+
+
+def test_tsv_without_quoting_loses_no_row(project):
+    def run(*lines):
+        project.write("a.tsv", "\n".join(["prompt\tresponse\texpected", *lines, ""]).encode())
+        return project.setup(suite={"dataset": "a.tsv"}).run()
+
+    done = run('"Hi" she said\t1\t1', '"two\nlines"\t2\t2', '"a ""b"""\t3\t3')
+    assert [each["prompt"] for each in done.results] == ['"Hi" she said', "two\nlines", 'a "b"']
+    done = run('"Hi\t1\t2', "b\t3\t4", 'screen of 5"\t2\t2')
+    assert done.code == 10
+    assert "a.tsv:2" in done.output
+    assert "down to line 4" in done.output
