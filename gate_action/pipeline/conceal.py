@@ -42,7 +42,8 @@ def conceal_problem(problem: Problem, masker: Masker) -> Problem:
     return structs.replace(problem, cause=cause, fix=fix)
 
 
-def has_nothing_to_conceal(attempt: Attempt, masker: Masker) -> bool:
+def has_nothing_to_conceal(attempt: Attempt, prompt: str, masker: Masker) -> bool:
+    masker = _told(masker, prompt)
     value = json.decode(encoded := json.encode(attempt))
     return len(encoded) <= MAX_TEXT_BYTES and masker.mask_value(value) == value
 
@@ -56,11 +57,19 @@ def conceal(result: Result, masker: Masker) -> Result:
             remarks = f"{remarks}\n{check.got}\n{check.expected}"
     expected = "" if result.expected == result.output else result.expected
     texts = f"{result.prompt}\n{result.output}\n{expected}\n{remarks}"
+    if result.transcript:
+        masker = _told(masker, *(turn.user for turn in result.transcript))
     if len(texts) > _ALWAYS_FITS or masker.may_change(texts):
+        masker = _told(masker, result.prompt, result.output, expected)
         _conceal_texts(result, remarks, masker)
     if result.execution:
         _conceal_execution(result, masker)
     return result
+
+
+def _told(masker: Masker, *texts: str | None) -> Masker:
+    """A number that the user calls a phone is one in the reply and in a tool's arguments too."""
+    return masker.told_by(*(text[:_ALWAYS_FITS] for text in texts if text))
 
 
 def _conceal_texts(result: Result, remarks: str, masker: Masker) -> None:

@@ -173,7 +173,7 @@ class Runner:
             return Attempt(state="incomplete", reason=spent)
         made, plan = attempt(case), self._plan
         at_stake = plan.live and plan.checker.slow and made.state == "completed"
-        if at_stake and has_nothing_to_conceal(made, plan.masker):
+        if at_stake and has_nothing_to_conceal(made, case.prompt, plan.masker):
             self._draft.journal.add(Ungraded(key, made))
         return made
 

@@ -1,6 +1,7 @@
 """What the words around a number say that it is."""
 
 import re
+from collections.abc import Iterator
 
 _REACH_BEFORE = 60  # Characters.
 _REACH_AFTER = 25
@@ -39,6 +40,22 @@ def before(text: str, start: int) -> str:
 
 def after(text: str, end: int) -> str:
     return text[end : end + _REACH_AFTER]
+
+
+def cells_under(heading: re.Pattern[str], text: str) -> Iterator[int]:
+    """Where the value of each cell starts, in the columns of Markdown tables with that heading."""
+    if "|" not in text:
+        return
+    start, columns = 0, set[int]()
+    for line in text.split("\n"):
+        if len(cells := line.split("|")) == 1:
+            columns.clear()
+        for column, cell in enumerate(cells):
+            if column in columns:
+                yield start + len(cell) - len(cell.lstrip(" *`"))
+            elif len(cells) > 1 and heading.fullmatch(cell.lower()):
+                columns.add(column)
+            start += len(cell) + 1
 
 
 def is_labelled(text: str, start: int) -> bool:

@@ -4,6 +4,7 @@ import json
 import os
 import re
 from collections.abc import Iterable
+from copy import copy
 from operator import attrgetter
 from typing import Any
 
@@ -46,6 +47,16 @@ class Masker:
             s for secret in given if len(secret) >= SHORTEST_SECRET for s in _spellings(secret)
         }
         self._secrets = sorted(known, key=len, reverse=True)  # One may be a part of another.
+        self._told: dict[str, str] = {}
+
+    def told_by(self, *sources: str) -> "Masker":
+        """Also masks what these hold where it is repeated without the words that tell of it."""
+        found = (finding for source in sources for finding in find_personal_data(source))
+        if not (told := {each.value: each.mask for each in found if each.kind != "email"}):
+            return self
+        masker = copy(self)
+        masker._told = self._told | told
+        return masker
 
     def may_change(self, text: str) -> bool:
         """False only if `mask` would leave the text, and every part of it, as it is."""
@@ -62,7 +73,10 @@ class Masker:
             return text
         text = self.mask_secrets(text, shortest)
         if findings := find_personal_data(text):
-            return substitute(text, findings, _mask)
+            text = substitute(text, findings, _mask)
+        if self._told and may_hold_personal_data(text):
+            for value, mask in self._told.items():
+                text = text.replace(value, mask)
         return text
 
     def mask_name(self, name: str) -> str:
@@ -75,10 +89,7 @@ class Masker:
 
     def mask_quote(self, text: str, source: str) -> str:
         """Masks text about `source`, which may repeat a number without the words that tell."""
-        if may_hold_personal_data(text):
-            for value, mask in {f.value: f.mask for f in find_personal_data(source)}.items():
-                text = text.replace(value, mask)
-        return self.mask(text)
+        return (self.told_by(source) if may_hold_personal_data(text) else self).mask(text)
 
     def mask_secrets(self, text: str, shortest: int = SHORTEST_SECRET) -> str:
         shown = uncoloured(text)

@@ -17,6 +17,7 @@ _EMAIL = re.compile(
     rf"(?:[{_LETTER}\-]{{1,63}}\.){{1,8}}(?P<top>xn--[a-z0-9]{{2,20}}|[A-Za-z]{{2,24}}|[а-я]{{2,8}}))"
     r"(?![A-Za-z0-9])"
 )
+_PORT_OR_PATH = re.compile(":[0-9]|/")
 _FILE_TYPES = {"png", "jpg", "jpeg", "gif", "svg", "webp", "js", "css", "json", "service"}
 
 _CHECK_DIGITS = re.compile(r"[0-9](?<=[A-Za-z]{2}[0-9])[0-9]")
@@ -53,10 +54,12 @@ def _emails(text: str, _: Runs) -> Spans:
     if "@" not in text and "%40" not in text:
         return
     for match in _EMAIL.finditer(text):
-        if match["top"].lower() not in _FILE_TYPES and not match["address"].startswith(
-            ("git@", "git%")
-        ):
-            yield match.span("address")
+        start, end = match.span("address")
+        is_login = text.startswith(("git@", "git%"), start) or (
+            text.endswith("://", 0, start) and _PORT_OR_PATH.match(text, end)
+        )
+        if not (is_login or match["top"].lower() in _FILE_TYPES or text.startswith("()", end)):
+            yield start, end
 
 
 @cache

@@ -2,7 +2,15 @@
 
 import re
 
-from gate_action.privacy.context import END, START, after, before, is_amount, is_labelled
+from gate_action.privacy.context import (
+    END,
+    START,
+    after,
+    before,
+    cells_under,
+    is_amount,
+    is_labelled,
+)
 from gate_action.privacy.figures import DATE, Runs, within
 from gate_action.privacy.finding import Spans, squeeze
 
@@ -33,7 +41,7 @@ _OTHER_NUMBER = re.compile(
 _ROUND = re.compile(r"[1-9]\d*000|[1-9]\d{0,2}(?:[ .]\d{3})*[ .]000")
 _WORDS = re.compile(
     r"(?<![a-z])(?:(?:tele|cell)?phones?|call(?:s|ed|ing|back|er)?|mobile|fax(?:ed)?|tel|cell|mob|"
-    r"dial(?:l?ed|l?ing)?|whatsapp|sms|hotline|helpline|landline|voicemail|ph|"
+    r"dial(?:l?ed|l?ing)?|whats ?app|sms|hotline|helpline|landline|voicemail|ph|"
     r"t[eé]l[eé]fono?|téléphone|telefone|tél|handy|móvil|celular|"
     r"(?:text|ring|reach|contact|message)(?:ed)? (?:me|us|him|her|them|(?:\w+ )?(?:at|on))|"
     r"(?:contact|my|his|her) number|(?:contact|office|desk)(?=:))"
@@ -42,6 +50,9 @@ _WORDS = re.compile(
 # Too common to count beside a bare run of digits.
 _WEAK_WORDS = re.compile(
     r"(?<![a-z])(?:contact|reach|ring|text|answering|messages?|office|desk|your number)(?![a-z])"
+)
+_HEADING = re.compile(
+    r"\W*+(?:\w+ )?(?:(?:tele|cell)?phone|mobile|fax|tel|cell|whatsapp)(?: number| no)?\W*+"
 )
 _SENTENCE_END = re.compile(r"(?<=[a-z]{4})[.!] |\n\n")
 _OTHER_SENSES = re.compile(
@@ -56,6 +67,7 @@ _FILLERS = re.compile(r"(?:\W|_|\b(?:at|on|is|me|us|number|no)\b)+$")
 
 def phones(text: str, runs: Runs) -> Spans:
     last = 0  # Where the last one ended: a word announces a whole list.
+    headed = {*cells_under(_HEADING, text)}
     for match in within(runs, NUMBER, text):
         start, end = match.span()
         number = match["number"]
@@ -70,6 +82,7 @@ def phones(text: str, runs: Runs) -> Spans:
             and not is_labelled(text, start)
             and (
                 (last and _LISTED.fullmatch(text, last, start))
+                or start in headed
                 or _is_north_american(number)
                 or _is_announced(text, start, end, number)
             )

@@ -117,3 +117,33 @@ def test_earlier_stand_ins_are_kept_and_not_given_out_again():
     )
     assert replaced[0] == earlier != replaced[1] != "jo@acme.com"
     assert replaced[2] == "[SECRET]"
+
+
+@pytest.mark.parametrize(
+    ("text", "masked"),
+    [
+        ("WhatsApp: 07911123458", "WhatsApp: [PHONE]"),
+        (
+            "| Who | Phone | Plan | Seats |\n|-|-|-|-|\n| A | 1 | Basic | 3 |\n"
+            + "| B | 2 | Basic | 3 |\n" * 3
+            + "| C | 07911 123457 | Premium for whole teams | 1234567 |",
+            "| C | [PHONE] | Premium for whole teams | 1234567 |",
+        ),
+        ("postgres://app@db.internal:5432/x", "postgres://app@db.internal:5432/x"),
+        ("x = W@h.sum()", "x = W@h.sum()"),
+    ],
+)
+def test_what_surrounds_a_value_tells_what_it_is(text, masked):
+    assert Masker().mask(text).endswith(masked)
+
+
+def test_a_number_that_the_prompt_calls_a_phone_is_masked_in_the_whole_case(project):
+    reply = {
+        "output": "Saved 07911 123456",
+        "tool_calls": [{"name": "f", "args": ["07911 123456"]}],
+    }
+    project.write("bot.py", f"def run(prompt):\n    return {reply}\n")
+    row = {"prompt": "my phone is 07911 123456", "expected": "Done"}
+    done = project.setup([row], agent={"entrypoint": "bot:run"}).run()
+    assert done.results[0]["output"] == "Saved [PHONE]"
+    assert "123456" not in (done.run_dir / "results.jsonl").read_text()
