@@ -7,6 +7,8 @@ from msgspec import Struct
 RUN_ID = "gate.run_id"
 CASE_ID = "gate.case_id"
 CALL_ID = "gate.call_id"
+AGENT_ID = "gate.agent_id"
+SERVICE = "service.name"
 
 
 class Event(Struct, gc=False):
