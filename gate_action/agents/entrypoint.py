@@ -8,7 +8,7 @@ from typing import Any
 from gate_action.agents.contract import Agent, Call
 from gate_action.agents.interpreter import interpreter
 from gate_action.agents.reply import NoAnswer, excerpt, read_value, tool_call, unanswered
-from gate_action.agents.workers import Workers, ask
+from gate_action.agents.workers import BadTool, Workers, ask
 from gate_action.manifest.project import Project
 from gate_action.model.attempt import Attempt, ToolCall
 from gate_action.model.case import Case, EvaluatorSpec
@@ -29,6 +29,12 @@ def open_entrypoint(
             python = interpreter(project, children)
             workers = Workers(children, python, setup, start_up_time(settings.timeout))
             workers.start(concurrency)
+        except BadTool as failure:
+            raise AgentError(
+                f"`agent.tools` could not be watched: {failure}",
+                fix="Name a Python function, as `name` in the entrypoint's module or as "
+                "`module:name`. For a framework's tool object, name a function that it calls.",
+            ) from None
         except ChildFailed as failure:
             raise AgentError(
                 f"`{target}` could not be loaded: {failure}",
@@ -90,6 +96,7 @@ class Entrypoint:
             attempt = read_value(outcome["reply"])
             attempt.latency_ms = outcome["seconds"] * 1000
         if self._settings.tools:
+            attempt.inexact_tools = tuple(outcome["inexact"])
             seen, told = list(map(tool_call, outcome["tools"])), attempt.tools or ()
             untold = set(forbidden) - {*self._settings.tools, *(call.name for call in told)}
             named = [call for call in seen if call.name in self._settings.tools]

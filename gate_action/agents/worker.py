@@ -11,8 +11,7 @@ Then come calls, or requests for copies of this process, which spare loading the
 from __future__ import annotations
 
 import array
-import ast
-import builtins
+import functools
 import gc
 import importlib
 import inspect
@@ -43,6 +42,10 @@ def enclose({cells}):
         return {wait}_gate_tool(*args, **kwargs)
     return detour
 """
+
+
+class BadTool(Exception):
+    """An entry of `agent.tools` names no function."""
 
 
 class Channel:
@@ -94,32 +97,20 @@ def describe(error: BaseException) -> str:
     return f"{text} ({own[-1].filename[len(FOLDER) :]}:{own[-1].lineno})" if own else text
 
 
-def revived(recorded: str, scope: dict[str, Any]) -> Exception:
-    """The exception that `Name: text` stands for, so that the agent handles it as it did live."""
-    name, _, text = recorded.partition(": ")
-    kind = scope.get(name) or getattr(builtins, name, None)
-    with suppress(Exception):
-        if isinstance(kind, type) and issubclass(kind, Exception):
-            return kind(ast.literal_eval(text) if issubclass(kind, KeyError) else text)
-    return RuntimeError(recorded)
+@functools.lru_cache
+def restorer() -> Any:
+    """`worker_types.py`, which only a replay needs. Its folder is not on the agent's path."""
+    util = importlib.import_module("importlib.util")
+    path = os.path.join(os.path.dirname(__file__), "worker_types.py")
+    spec = util.spec_from_file_location("gate_worker_types", path)
+    module = util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
 
 
-def fitted(result: Any, tool: Any) -> Any:
-    """A recorded result is plain JSON or text. The agent expects the type that the tool names."""
-    with suppress(Exception):
-        kind = tool.__annotations__["return"]
-        kind = eval(kind, tool.__globals__) if isinstance(kind, str) else kind
-        kind = getattr(kind, "__origin__", kind)
-        if kind is str:
-            return result if isinstance(result, str) else json.dumps(result)
-        value = json.loads(result) if isinstance(result, str) else result
-        if hasattr(kind, "model_validate"):
-            return kind.model_validate(value)
-        if hasattr(kind, "__dataclass_fields__"):
-            return kind(**value)
-        if kind in (int, float, bool, dict, list):
-            return value
-    return result
+def is_context(value: Any) -> bool:
+    """The OpenAI Agents SDK passes its context by type, under any name."""
+    return any(kind.__name__ == "RunContextWrapper" for kind in type(value).__mro__)
 
 
 def find(target: str, home: str = "") -> Any:
@@ -144,6 +135,7 @@ class Tools:
 
     def __init__(self) -> None:
         self.calls: list[dict[str, Any]] = []
+        self.inexact: list[str] = []  # Those whose result a recording could not give back.
         self.gate: Channel | None = None  # Set while the gate may answer.
         self.lock = threading.Lock()
         self.known: set[str] = set()
@@ -160,6 +152,8 @@ class Tools:
 
     def watch(self, name: str, tool: Any) -> None:
         """Changes the function itself: by now tables and decorators hold references to it."""
+        if hasattr(tool, "on_invoke_tool"):  # The OpenAI Agents SDK's `@function_tool`.
+            tool = getattr(tool, "__wrapped__", tool)
         for holder in ("__func__", "func", "coroutine", "fn", "function"):
             if not inspect.isfunction(tool):
                 tool = getattr(tool, holder, None) or tool
@@ -171,19 +165,17 @@ class Tools:
         )
         original.__kwdefaults__ = tool.__kwdefaults__
         original.__annotations__ = tool.__annotations__
-        vars(original).update(__signature__=signature)
+        vars(original).update(vars(tool), __signature__=signature)
 
         def run(*args: Any, **kwargs: Any) -> Any:
             with self.reported(name, original, args, kwargs) as call:
                 result = call["result"] if "result" in call else original(*args, **kwargs)
-                call["result"] = snapshot(result)
-                return result
+                return self.noted(call, result, original)
 
         async def run_async(*args: Any, **kwargs: Any) -> Any:
             with self.reported(name, original, args, kwargs) as call:
                 result = call["result"] if "result" in call else await original(*args, **kwargs)
-                call["result"] = snapshot(result)
-                return result
+                return self.noted(call, result, original)
 
         cells = [f"cell{n}" for n in range(len(tool.__closure__ or ()))]
         prefix, wait = ("async ", "await ") if is_async else ("", "")
@@ -193,11 +185,19 @@ class Tools:
         tool.__kwdefaults__ = {"_gate_tool": run_async if is_async else run}
         vars(tool).update(__signature__=signature, __wrapped__=original)
 
+    def noted(self, call: dict[str, Any], result: Any, tool: Any) -> Any:
+        ran, call["result"] = "result" not in call, snapshot(result)
+        if ran and self.gate and not restorer().survives(result, call["result"], tool):
+            self.inexact.append(call["name"])
+        return result
+
     @contextmanager
     def reported(self, name: str, tool: Any, args: Any, kwargs: Any) -> Iterator[dict[str, Any]]:
         """Yields the call's record, which has a `result` already if the gate has answered."""
         positional = inspect.signature(tool).bind_partial(*args).arguments
-        given = {key: value for key, value in positional.items() if key not in NOT_ARGUMENTS}
+        given = {
+            k: v for k, v in positional.items() if k not in NOT_ARGUMENTS and not is_context(v)
+        }
         arguments = {key: snapshot(value) for key, value in {**given, **kwargs}.items()}
         call: dict[str, Any] = {"name": name, "args": arguments}
         with self.lock:
@@ -206,9 +206,9 @@ class Tools:
                 self.gate.send(tool=name, args=call["args"])
                 call.update(self.gate.receive())
         if call.get("error"):
-            raise revived(call["error"], tool.__globals__)
+            raise restorer().revived(call["error"], tool.__globals__)
         if "result" in call:
-            call["result"] = fitted(call["result"], tool)
+            call["result"] = restorer().fitted(call["result"], tool)
         try:
             yield call
         except Exception as error:
@@ -240,7 +240,10 @@ class Agent:
     def __init__(self, entrypoint: str, tools: dict[str, str]) -> None:
         self.function = find(entrypoint)
         parameters = list(inspect.signature(self.function).parameters)
-        self.extras = [name for name in parameters[1:] if name in EXTRAS]
+        self.first = next((name for name in parameters[:1] if name in EXTRAS), "prompt")
+        self.extras = [
+            name for name in parameters[1:] if name in {"prompt", *EXTRAS} - {self.first}
+        ]
         self.loop: Any = None
         if inspect.iscoroutinefunction(self.function) or inspect.isasyncgenfunction(self.function):
             importlib.import_module("asyncio")  # Or each copy would, within its first latency.
@@ -249,12 +252,16 @@ class Agent:
         self.modules = [home, *(target.rpartition(":")[0] or home for target in tools.values())]
         self.tools.known.update(tools)
         for name, target in tools.items():
-            self.tools.watch(name, find(target, home))
+            try:
+                self.tools.watch(name, find(target, home))
+            except (AttributeError, TypeError) as error:
+                raise BadTool(error) from None
 
     def serve(self, channel: Channel) -> None:
         pid = os.getpid()
         for call in iter(channel.receive, None):
             self.tools.calls, self.tools.gate = [], channel if call["answers_tools"] else None
+            self.tools.inexact = []
             for name in call["forbidden"]:
                 self.tools.guard(name, self.modules)
             with traced(call["traceparent"]):
@@ -269,10 +276,10 @@ class Agent:
             with self.tools.lock:
                 self.tools.gate = None
                 outcome.update(tools=self.tools.calls, guarded=list(self.tools.guarded))
-                channel.send(seconds=seconds, **outcome)
+                channel.send(seconds=seconds, inexact=self.tools.inexact, **outcome)
 
     def reply(self, call: dict[str, Any]) -> Any:
-        value = self.function(call["prompt"], **{name: call[name] for name in self.extras})
+        value = self.function(call[self.first], **{name: call[name] for name in self.extras})
         if inspect.isasyncgen(value):
             value = gathered(value)
         if inspect.isawaitable(value):
@@ -358,7 +365,8 @@ def main() -> None:
     try:
         agent = Agent(setup["entrypoint"], setup["tools"])
     except BaseException as error:
-        channel.send(error=describe(error))
+        bad_tool = isinstance(error, BadTool)
+        channel.send(error=str(error) if bad_tool else describe(error), bad_tool=bad_tool)
         return
     copies = before is not None and held() == before
     channel.send(copies=copies)

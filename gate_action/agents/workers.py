@@ -26,6 +26,10 @@ _WHO = "the entrypoint"
 _SCRIPT = str(Path(__file__).with_name("worker.py"))
 
 
+class BadTool(ChildFailed):
+    """An entry of `agent.tools` names no function."""
+
+
 def ask(worker: Link, message: object, seconds: float, since: float | None = None) -> Any:
     line = worker.ask(msgspec.json.encode(message), seconds, since)
     if not isinstance(answer := decoded(line.decode(errors="replace")), dict):
@@ -116,7 +120,8 @@ class Workers:
         answer = ask(worker, {**self._setup, "copies": copies}, self._seconds)
         if "error" in answer:
             worker.end()
-            raise ChildFailed(excerpt(answer["error"]), crashed=True)
+            failure = BadTool if answer["bad_tool"] else ChildFailed
+            raise failure(excerpt(answer["error"]), crashed=True)
         return worker, answer["copies"]
 
     def _copy(self, original: Link) -> Link:

@@ -12,6 +12,7 @@ from gate_action.model.result import Check
 
 _NO_REPLY = Verdict.unavailable("there is no reply to check")
 _SILENT = Verdict.unavailable("the agent's reply is empty, so there is nothing to search")
+_IDLE = Verdict.unavailable("the agent's reply is empty and it ran no tool, which shows nothing")
 _UNFINISHED = Verdict.unavailable("the execution did not complete")
 
 
@@ -70,13 +71,18 @@ class Rule:
             attempt = _one_turn(attempt, self._turn)
         elif self._every_reply and (failure := next(self._failures(case, attempt), None)):
             return failure
-        if attempt.state != "completed" and not self._has_own_error(attempt):
+        if attempt.state != "completed" and not (self.evaluator.reads_errors and attempt.error):
             return _UNFINISHED
         if attempt.output is None and self.evaluator.reads_reply:
             return _NO_REPLY
-        if self._every_reply and case.expected != "" and _is_silent(attempt):
+        silent = case.expected != "" and _is_silent(attempt)
+        if silent and self._every_reply:
             return _SILENT
-        return self._grade(sample_of(case, attempt))
+        verdict = self._grade(sample_of(case, attempt))
+        # No output at all is a trace that leaves content out, not an agent that did nothing.
+        idle = silent and attempt.output == "" and not attempt.tools_requested
+        passed_by_default = idle and verdict.status == "PASS" and not self.evaluator.reads_reply
+        return _IDLE if passed_by_default else verdict
 
     def _failures(self, case: Case, attempt: Attempt) -> Iterator[Verdict]:
         """What was said stays said, even if the execution broke off afterwards."""
@@ -86,11 +92,6 @@ class Rule:
                 verdict = self._grade(Sample(reply, case.expected, case, attempt))
                 if verdict.status != "PASS" and verdict.compared:
                     yield structs.replace(verdict, reason=place + verdict.reason)
-
-    def _has_own_error(self, attempt: Attempt) -> bool:
-        """An error is what this evaluator looks for, unless a replay's divergence caused it."""
-        diverged = attempt.execution and attempt.execution.divergence
-        return bool(self.evaluator.reads_errors and attempt.error and not diverged)
 
     def _grade(self, sample: Sample) -> Verdict:
         verdict = (

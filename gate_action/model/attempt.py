@@ -6,6 +6,8 @@ from msgspec import Struct
 
 Pairing = Literal["run", "explicit-unscoped", "digest-fallback"]
 
+UNNAMED_TOOL = ""  # A model may have asked for one, and its answer was not captured.
+
 
 class ToolCall(Struct, frozen=True, omit_defaults=True):
     name: str
@@ -61,6 +63,7 @@ class Exchange(Struct, frozen=True, omit_defaults=True):
     reply: str | None = None
     tools: tuple[ToolCall, ...] | None = None
     error: str | None = None
+    tools_untraced: tuple[str, ...] = ()
 
 
 class Attempt(Struct, gc=False):
@@ -76,3 +79,5 @@ class Attempt(Struct, gc=False):
     transcript: tuple[Exchange, ...] = ()
     spans: tuple[SpanOutline, ...] = ()
     execution: Execution | None = None  # None for a response recorded in the dataset.
+    inexact_tools: tuple[str, ...] = ()  # Named tools whose results a recording cannot restore.
+    tools_untraced: tuple[str, ...] = ()  # Asked for, and nothing shows whether they ran.

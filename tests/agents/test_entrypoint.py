@@ -276,3 +276,9 @@ def test_a_function_that_prints_its_reply_is_told_to_return_it(project):
 
     assert done.code == 31
     assert "must return its reply" in done.stdout
+
+
+@pytest.mark.parametrize("parameters", ["messages", "messages, prompt", "session_id, messages"])
+def test_the_first_parameter_may_be_the_messages(project, parameters):
+    project.write("chat.py", f"def respond({parameters}): return messages[-1]['content']")
+    assert project.setup(echoes("Hi"), agent={"entrypoint": "chat:respond"}).run().code == 0

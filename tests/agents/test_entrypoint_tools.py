@@ -1,9 +1,14 @@
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import UTC, date, datetime
+from decimal import Decimal
+from enum import Enum
+from typing import NamedTuple, TypedDict
 
 import pytest
 from pydantic import BaseModel
 
-from gate_action.agents.worker import fitted
+from gate_action.agents.worker import snapshot
+from gate_action.agents.worker_types import fitted, survives
 from tests.support.agents import echoes, numbered, verdicts
 
 
@@ -78,6 +83,86 @@ def test_a_recorded_result_takes_the_type_that_its_tool_names(annotation, record
     def tool() -> annotation: ...
 
     assert fitted(recorded, tool) == given
+
+
+class Side(Enum):
+    BUY = 1
+
+
+class Lot(NamedTuple):
+    size: int
+    day: date
+
+
+class Terms(TypedDict):
+    due: date
+
+
+@dataclass(frozen=True)
+class Order:
+    side: Side
+    quotes: "list[Quote]"
+    fee: Decimal | None
+    at: datetime = field(init=False, default=datetime(2027, 1, 9, 8, tzinfo=UTC))
+
+
+@pytest.mark.parametrize(
+    ("annotation", "result", "exact"),
+    [
+        (list[Order], [Order(Side.BUY, [Quote(1.5)], Decimal("0.90"))], True),
+        ("dict[int, Fund | None]", {1: Fund(fee=1), 2: None}, True),
+        (tuple[str, Lot, Terms], ("7", Lot(1, date.min), {"due": date.max}), True),
+        (tuple[date, ...], (date.min, date.max), True),
+        (set[str], {"a", "b"}, True),
+        (str | Quote, Quote(2), True),
+        (dict | str, '{"a": 1}', True),
+        (list[str], ["1", "[]"], True),
+        ("Unknown", {"a": [1]}, True),
+        ("Unknown", Quote(2), False),
+        (dict, {"due": date.max}, False),
+    ],
+)
+def test_nested_types_come_back_or_are_known_not_to(annotation, result, exact):
+    def tool() -> annotation: ...
+
+    assert survives(result, snapshot(result), tool) == exact
+
+
+TOOL_OBJECT = """
+    class RunContextWrapper: ...
+
+    class FunctionTool:  # As in the OpenAI Agents SDK.
+        def __init__(self, function):
+            self.__wrapped__ = function
+            self.on_invoke_tool = lambda *args: function(RunContextWrapper(), *args)
+
+    @FunctionTool
+    def track(wrapper, order):
+        return "shipped"
+
+    other = object()
+
+    def run(prompt):
+        return track.on_invoke_tool(7)
+"""
+
+
+def test_a_function_tool_is_watched_without_its_context(project):
+    project.write("advisor.py", TOOL_OBJECT)
+    done = project.setup(numbered(1), agent={"entrypoint": "advisor:run", "tools": ["track"]}).run()
+
+    assert done.results[0]["tools"] == [
+        {"name": "track", "args": {"order": 7}, "result": "shipped"}
+    ]
+
+
+@pytest.mark.parametrize("name", ["other", "absent"])
+def test_a_tool_that_is_no_function_is_not_blamed_on_the_interpreter(project, name):
+    project.write("advisor.py", TOOL_OBJECT)
+    done = project.setup(numbered(1), agent={"entrypoint": "advisor:run", "tools": [name]}).run()
+
+    assert done.code == 31 and name in done.output
+    assert "Name a Python function" in done.output and "agent.python" not in done.output
 
 
 FORBIDS = {"name": "ToolsEvaluator", "args": {"forbidden": "refund"}}

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from gate_action.evaluators.checker import Checker
 from gate_action.manifest.values import TypedNumber
-from gate_action.model.attempt import Attempt, Execution, SpanOutline, ToolCall, Usage
+from gate_action.model.attempt import Attempt, Execution, ToolCall, Usage
 from gate_action.model.errors import InputError
 from tests.support.checks import case, check, checks, spec
 from tests.support.needs import public_data
@@ -251,13 +251,6 @@ def test_a_schema_file_is_read_and_a_failure_names_its_place(tmp_path):
 def test_a_pattern_that_never_ends_is_unavailable():
     result = check("RegexEvaluator", "a" * 60 + "!", args={"pattern": "^(a|aa)+$"}, negate=True)
     assert (result.status, "timed out" in result.reason) == (UNAVAILABLE, True)
-
-
-@pytest.mark.parametrize(("kind", "status"), [("llm", UNAVAILABLE), ("agent", PASS)])
-def test_a_trace_of_model_calls_alone_cannot_clear_a_tool_that_was_asked_for(kind, status):
-    spans = (SpanOutline("1", "chat", kind, 0, 1),)
-    attempt = Attempt("Done.", tools=(), tools_requested=("refund",), spans=spans)
-    assert check("ToolsEvaluator", attempt, args={"forbidden": "refund"}).status == status
 
 
 def test_a_pile_of_accents_is_compared_in_time():

@@ -308,3 +308,74 @@ def test_a_run_that_skips_recorded_calls_is_not_called_hermetic(recorded):
     recorded.write("cases/trip.recording.json", edited)
     code, result = replay(recorded)
     assert (code, result["execution"]["hermetic"]) == (0, None)
+
+
+def with_parcels(project, annotation):
+    set_up(project, expect={"no_error": True, "contains": ["09 Jan"]})
+    source = f"""
+        import dataclasses, datetime, plain
+
+        @dataclasses.dataclass
+        class Parcel:
+            eta: datetime.date
+
+        def track(){annotation}:
+            return [Parcel(datetime.date(2027, 1, 9))]
+
+        plain.forecast = lambda **_: format(track()[0].eta, "%d %b")
+        run = plain.run
+    """
+    project.write("post.py", source)
+    how = {"entrypoint": "post:run", "tools": ["track"]}
+    return project.setup(evaluators=(), agent=how, suite={"regression_suites": ["cases"]})
+
+
+def test_a_tools_nested_types_are_restored(project, models):
+    assert record(with_parcels(project, " -> list[Parcel]"), models).json[0]["verdict"] == "PASS"
+    assert replay(project)[0] == 0
+
+
+def test_a_type_that_cannot_be_restored_is_incomplete_and_keeps_the_recording(project, models):
+    assert record(with_parcels(project, ""), models).json[0]["verdict"] == "PASS"
+    before = recording(project)
+    code, result = replay(project)
+    assert code == 3 and "replay: {tools: {track: live}}" in result["reason"]
+    done = record(project, models)
+    assert done.code == 31 and "track: live" in done.stderr
+    assert recording(project) == before
+
+
+def test_a_tools_error_before_the_divergence_fails(recorded):
+    set_up(recorded, expect={"no_error": True}, replay={"tools": {"forecast": "live"}})
+    code, result = replay(recorded, ARGS='{"city": "Atlantis"}')
+    assert (code, result["error"]) == (1, "forecast: ValueError: no such city")
+    assert "model call 2" in result["reason"] and "gate cases record" not in result["reason"]
+
+
+def test_a_tool_that_fails_of_the_divergence_does_not(recorded):
+    source = """
+        import plain
+
+        def forecast(city, days):
+            return plain.ask([{"role": "user", "content": "A new question"}])
+
+        def careful(**args):
+            try:
+                return forecast(**args)
+            except OSError:
+                return "unknown"
+
+        plain.forecast, run = careful, plain.run
+    """
+    recorded.write("nested.py", source)
+    how = ENTRYPOINT | {"entrypoint": "nested:run"}
+    set_up(recorded, how, expect={"no_error": True}, replay={"tools": {"forecast": "live"}})
+    assert replay(recorded)[0] == 3
+
+
+@pytest.mark.parametrize("expect", [{"no_error": True}, {"tools_not": ["refund"]}])
+def test_an_agent_that_does_nothing_does_not_pass(recorded, expect):
+    recorded.write("quiet.py", "from plain import forecast\ndef run(prompt): return ''")
+    how = ENTRYPOINT | {"entrypoint": "quiet:run"}
+    assert replay(set_up(recorded, how, expect=expect))[0] == 3
+    assert replay(set_up(recorded, how, expect=expect, expected=""))[0] == 0

@@ -4,20 +4,55 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from msgspec import structs
+
 from gate_action.agents.replay import streams
-from gate_action.agents.replay.recording import Answer, Prompt
+from gate_action.agents.replay.recording import THINKING, Answer, Prompt, ToolChoice
 from gate_action.agents.replay.streams import Body
 from gate_action.model.attempt import Usage
 from gate_action.traces.messages import as_answer, read_messages, read_tools
-from gate_action.traces.values import as_count, as_text, first, listed
+from gate_action.traces.values import as_count, as_text, first, listed, parsed
 
 _CACHED = ("cache_read_input_tokens", "cache_creation_input_tokens")  # Anthropic adds these.
+_INCIDENTAL = ("id", "index", "status")
 
 
 @dataclass(frozen=True)
 class Api:
-    body: Callable[[Answer, str, str], Body]  # From an answer, the model and a unique suffix.
+    name: str
+    fields: tuple[str, ...]  # Those of a body that hold what the model said.
+    build: Callable[[Answer, str, str], Body]  # From an answer, the model and a unique suffix.
     events: Callable[[Body, Body], Iterator[bytes]]  # From a whole body and the request.
+
+    def body(self, answer: Answer, model: str, suffix: str) -> Body:
+        return self.build(answer, model, suffix) | answer.native.get(self.name, {})
+
+    def answer(self, body: Body) -> Answer:
+        """Most answers can be built again from their text and tool calls, and keep no more."""
+        answer = _read_answer(body)
+        said, built = (
+            {key: whole[key] for key in self.fields if key in whole}
+            for whole in (body, self.build(answer, "", ""))
+        )
+        if _substance(said) == _substance({key: built.get(key) for key in said}):
+            return answer
+        return structs.replace(answer, native={self.name: _without_sound(said)})
+
+
+def _substance(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {k: _substance(v) for k, v in value.items() if v and k not in _INCIDENTAL}
+    return list(map(_substance, value)) if isinstance(value, list) else parsed(value)
+
+
+def _without_sound(value: Any, key: str = "") -> Any:
+    """What is spoken cannot be masked. Its transcript stays."""
+    if isinstance(value, dict):
+        return {
+            name: "" if (key, name) == ("audio", "data") else _without_sound(item, name)
+            for name, item in value.items()
+        }
+    return list(map(_without_sound, value)) if isinstance(value, list) else value
 
 
 def api_at(path: str) -> Api | None:
@@ -31,7 +66,36 @@ def read_prompt(request: Body, items: Mapping[str, Any] = {}) -> Prompt:
     given = listed(first(request, ("messages", "input")))
     said = read_messages([items.get(_referred_to(item), item) for item in given], "user")
     tools = read_tools(first(request, ("tools", "functions")))
-    return Prompt(as_text(request.get("model", "")), (*system, *said), tuple(tools))
+    model = as_text(request.get("model", ""))
+    return Prompt(model, (*system, *said), tuple(tools), _tool_choice(request), _extras(request))
+
+
+def _tool_choice(request: Body) -> ToolChoice | None:
+    given = first(request, ("tool_choice", "function_call"))
+    given = given if isinstance(given, dict) else {"type": given}
+    parallel = request.get("parallel_tool_calls") is not False
+    parallel = parallel and not given.get("disable_parallel_tool_use")
+    kind, among = given.get("type"), []
+    if kind == "allowed_tools":  # The chat API nests these; the responses API does not.
+        allowed = given[kind] if isinstance(given.get(kind), dict) else given
+        kind, among = allowed.get("mode"), listed(allowed.get("tools"))
+    elif kind in ("function", "tool") or (not kind and "name" in given):
+        kind, among = "required", [given]
+    names = tuple(sorted(tool.name for tool in read_tools(among)))
+    if kind in ("required", "any"):
+        return ToolChoice("required", names, parallel)
+    choice = ToolChoice("none" if kind == "none" else "auto", names, parallel)
+    return None if choice == ToolChoice() else choice
+
+
+def _extras(request: Body) -> tuple[str, ...]:
+    thinking, included = request.get("thinking"), listed(request.get("include"))
+    asked = {
+        THINKING: isinstance(thinking, dict) and thinking.get("type") != "disabled",
+        "logprobs": request.get("logprobs") or "message.output_text.logprobs" in included,
+        f"{request.get('n')} choices": (as_count(request.get("n")) or 1) > 1,
+    }
+    return tuple(name for name, wanted in asked.items() if wanted)
 
 
 def output_items(body: Body) -> dict[str, Any]:
@@ -44,7 +108,7 @@ def _referred_to(item: Any) -> str:
     return as_text(item.get("id")) if is_reference else ""
 
 
-def read_answer(body: Body) -> Answer:
+def _read_answer(body: Body) -> Answer:
     said = as_answer(read_messages(body, "assistant"))
     choices = body.get("choices")
     choice = choices[0] if isinstance(choices, list) and choices else None
@@ -159,7 +223,9 @@ def _anthropic(answer: Answer, model: str, suffix: str) -> Body:
 
 
 _APIS = {
-    "/chat/completions": Api(_chat, streams.chat),
-    "/responses": Api(_responses, streams.responses),
-    "/messages": Api(_anthropic, streams.anthropic),
+    "/chat/completions": Api("chat", ("choices", "citations"), _chat, streams.chat),
+    "/responses": Api("responses", ("output", "incomplete_details"), _responses, streams.responses),
+    "/messages": Api(
+        "anthropic", ("content", "stop_reason", "stop_sequence"), _anthropic, streams.anthropic
+    ),
 }

@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import groupby, zip_longest
+from itertools import chain, groupby, zip_longest
 from os.path import commonprefix
 from typing import Any
 
 from msgspec import json, to_builtins
 
-from gate_action.agents.replay.recording import Prompt
+from gate_action.agents.replay.recording import THINKING, ModelCall, Prompt
 from gate_action.privacy import Masker, find_personal_data
 from gate_action.privacy.finding import map_text, substitute
 from gate_action.traces.messages import Message, ToolDefinition, as_answer
@@ -33,9 +33,10 @@ class Matcher:
         """Notes a recorded call that matched, and the answer that the agent now has."""
         self._unread.append((asked, given))
 
-    def difference(self, recorded: Prompt, sent: Prompt) -> tuple[int, str] | None:
+    def difference(self, recorded: ModelCall, sent: Prompt) -> tuple[int, str] | None:
         """How many aspects agreed before the first that does not, and that one in words."""
-        for agreed, (name, was, now) in enumerate(self._aspects(recorded, sent)):
+        aspects = chain(self._aspects(recorded.request, sent), _demands(recorded, sent))
+        for agreed, (name, was, now) in enumerate(aspects):
             if not self.same(was, now):
                 return agreed, self.contrast(name, was, now)
         return None
@@ -124,6 +125,16 @@ class Matcher:
         """Spans may name the release that answered, or put the provider in front."""
         bare = recorded.rpartition("/")[2]
         return sent if self._loose and sent in (bare, _RELEASE.sub("", bare)) else recorded
+
+
+def _demands(recorded: ModelCall, sent: Prompt) -> Iterator[Aspect]:
+    """Where the recording does not hold a setting, its answer must be one that could be given."""
+    was, now = recorded.request.tool_choice, sent.tool_choice
+    if was or (now and not now.allows(recorded.answer.tool_calls)):
+        yield "the choice of tools", to_builtins(was) or "auto", to_builtins(now) or "auto"
+    had, asked = recorded.request.extras, sent.extras
+    if set(asked) != {*had, THINKING}:  # Spans leave thinking out, and few agents read it.
+        yield "what it asks for beside text", list(had), list(asked)
 
 
 def _personal(value: Any) -> set[str]:

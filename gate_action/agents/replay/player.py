@@ -43,11 +43,11 @@ class Player:
         if not (regression.recording or tape.requests):
             return attempt  # It needed no model, and nothing was replayed.
         if tape.divergence and tape.replay.on_miss != "live":
-            # What the agent made of our refusal says nothing about it, so none of that is graded.
-            reason = f"{tape.divergence}. If that is meant, run `gate cases record {case.id}`"
-            return _unfinished(reason, attempt, tape)
+            return _diverged(case, attempt, tape)
         if tape.refusal:
             return _unfinished(tape.refusal, attempt, tape)
+        if doubt := _doubt(case, attempt, tape):
+            return _unfinished(f"{attempt.reason}. {doubt}", attempt, tape)
         answers = [call.answer for call in tape.model_calls]
         counts = [answer.usage for answer in answers if answer.usage]
         asked = tuple(request.name for answer in answers for request in answer.tool_calls)
@@ -61,7 +61,7 @@ class Player:
     def record(self, case: Case, old: Recording) -> tuple[Attempt, Recording]:
         """Asks the live model. Recorded tools keep their results, and run for a new call."""
         tools = (case.regression or Regression()).replay.tools
-        only_tools = Recording(RECORDING_FORMAT, old.source, tool_calls=old.tool_calls)
+        only_tools = structs.replace(old, model_calls=(), other_calls=())
         attempt, tape = self._play(case, only_tools, Replay("recorded", tools, "live"))
         relapses = self._unwatched(tape.relapses(old), attempt)
         attempt = _failed_by(relapses, attempt)
@@ -71,13 +71,17 @@ class Player:
             if (call.name in self._named_tools or call.result is not None or call.error)
             and all(call.name != failed.name for failed in relapses)
         )
-        if tape.refusal or (attempt.state != "completed" and not (attempt.error and tape.requests)):
-            raise AgentError(tape.refusal or attempt.reason)
+        # A crash is worth recording, but not in place of a run that may have gone further.
+        first_crash = attempt.error and tape.requests and not (old.model_calls or old.other_calls)
+        if tape.refusal or (attempt.state != "completed" and not first_crash):
+            causes = (tape.refusal or attempt.reason, _doubt(case, attempt, tape))
+            raise AgentError(". ".join(filter(None, causes)))
+        inexact = tuple(sorted({*attempt.inexact_tools, *tape.inexact}))
         if tape.requests:
             calls = (tuple(tape.model_calls), ran, tuple(tape.other_calls))
-            return attempt, Recording(RECORDING_FORMAT, "live", *calls)
+            return attempt, Recording(RECORDING_FORMAT, "live", *calls, inexact)
         if any(call.name in self._named_tools for call in ran):
-            return attempt, structs.replace(old, tool_calls=ran)
+            return attempt, structs.replace(old, tool_calls=ran, inexact_tools=inexact)
         raise AgentError(_NOT_REACHED)
 
     def _unwatched(self, calls: Iterable[ToolCall], attempt: Attempt) -> tuple[ToolCall, ...]:
@@ -115,6 +119,33 @@ def _failed_by(calls: tuple[ToolCall, ...], attempt: Attempt) -> Attempt:
     if attempt.error or not calls:
         return attempt
     return structs.replace(attempt, error=f"{calls[0].name}: {calls[0].error}")
+
+
+def _diverged(case: Case, attempt: Attempt, tape: Tape) -> Attempt:
+    """What the agent made of our refusal says nothing about it, so none of that is graded."""
+    if failed := tape.failed_before_diverging(attempt.tools or ()):
+        reason = f"`{failed[0].name}` failed, and then {tape.divergence}"
+        return _failed_by(failed, _unfinished(reason, attempt, tape))
+    advice = (f"If that is meant, run `gate cases record {case.id}`", _inexact(tape))
+    return _unfinished(". ".join(filter(None, (tape.divergence, *advice))), attempt, tape)
+
+
+def _doubt(case: Case, attempt: Attempt, tape: Tape) -> str:
+    """Why a crash may be the recording's doing. One that a tool's error explains is not."""
+    if attempt.state == "completed" or any(call.error for call in attempt.tools or ()):
+        return ""
+    if tape.lacked_thinking:
+        return f"The recording lacks the model's thinking; run `gate cases record {case.id}`"
+    return _inexact(tape)
+
+
+def _inexact(tape: Tape) -> str:
+    if not (name := min(tape.inexact, default="")):
+        return ""
+    return (
+        f"The recorded result of `{name}` lost its Python type. Annotate what the function "
+        f"returns, or give the case `replay: {{tools: {{{name}: live}}}}`"
+    )
 
 
 def _unfinished(reason: str, attempt: Attempt, tape: Tape) -> Attempt:

@@ -1,11 +1,12 @@
 """A recording: what the models and tools said in one run of a case."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
 from msgspec import DecodeError, Struct, convert, json, to_builtins
 
+from gate_action.agents.replay.logprobs import mask_tokens
 from gate_action.manifest.paths import read_bytes, shown_path, write_atomically
 from gate_action.model.attempt import ToolCall, Usage
 from gate_action.model.errors import InputError
@@ -15,11 +16,26 @@ from gate_action.traces.values import as_text, parsed, too_deep
 
 RECORDING_FORMAT = 1
 MAX_RECORDING_BYTES = 64 * 2**20
+THINKING = "thinking"  # One of a prompt's `extras`.
 UNUSABLE = "recording_unusable"  # The code of the errors that recording again mends.
 
 
 class _Part(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     pass
+
+
+class ToolChoice(_Part, frozen=True):
+    """What a request says of the tools that the model may call."""
+
+    mode: Literal["auto", "none", "required"] = "auto"
+    names: tuple[str, ...] = ()  # If any, only these.
+    parallel: bool = True
+
+    def allows(self, calls: Sequence[ToolRequest]) -> bool:
+        if not calls:
+            return self.mode != "required"
+        named = not self.names or all(call.name in self.names for call in calls)
+        return self.mode != "none" and named and (self.parallel or len(calls) == 1)
 
 
 class Prompt(_Part, frozen=True):
@@ -28,6 +44,8 @@ class Prompt(_Part, frozen=True):
     model: str | None = None
     messages: tuple[Message, ...] | None = None
     tools: tuple[ToolDefinition, ...] | None = None
+    tool_choice: ToolChoice | None = None  # Also None when the model is free to choose.
+    extras: tuple[str, ...] = ()  # What it asks for beyond text and tool calls.
 
 
 class Answer(_Part, frozen=True):
@@ -35,6 +53,8 @@ class Answer(_Part, frozen=True):
     tool_calls: tuple[ToolRequest, ...] = ()
     cut_short: bool = False  # The model ran into its limit of tokens.
     usage: Usage | None = None
+    # By API, its own fields, if they hold more than the above: thinking or citations, say.
+    native: dict[str, dict[str, Any]] = {}
 
 
 class ModelCall(_Part, frozen=True):
@@ -56,6 +76,7 @@ class Recording(_Part, frozen=True):
     model_calls: tuple[ModelCall, ...] = ()
     tool_calls: tuple[ToolCall, ...] = ()
     other_calls: tuple[OtherCall, ...] = ()
+    inexact_tools: tuple[str, ...] = ()  # Their results had types that cannot be restored.
 
 
 def tool_results(calls: Iterable[ModelCall]) -> Iterator[tuple[ToolRequest, str]]:
@@ -72,6 +93,8 @@ def tool_results(calls: Iterable[ModelCall]) -> Iterator[tuple[ToolRequest, str]
 def write_recording(path: Path, recording: Recording, stand_ins: StandIns) -> None:
     """The only way to a file, so that no write can skip the masking."""
     masked = stand_ins.replace_value(_unescaped(to_builtins(recording)))
+    for call, written in zip(recording.model_calls, masked.get("model_calls", ()), strict=True):
+        mask_tokens(call.answer.native, written["answer"].get("native"), stand_ins)
     path.parent.mkdir(parents=True, exist_ok=True)
     write_atomically(path, json.format(json.encode(masked), indent=2) + b"\n")
 

@@ -6,7 +6,7 @@ from typing import Any
 from msgspec.json import encode
 
 from gate_action.agents.loopback import Incoming, Outgoing
-from gate_action.agents.replay.apis import Api, api_at, output_items, read_answer, read_prompt
+from gate_action.agents.replay.apis import Api, api_at, output_items, read_prompt
 from gate_action.agents.replay.recording import ModelCall, OtherCall
 from gate_action.agents.replay.streams import Body
 from gate_action.agents.replay.tape import Tape
@@ -41,7 +41,7 @@ class StandIn:
         elif tape.replay.on_miss == "live":
             whole = {key: value for key, value in sent.items() if not key.startswith("stream")}
             body = self._call_out(tape, request, encode(whole))
-            answer = read_answer(body)
+            answer = api.answer(body)
         else:
             return _refusal(tape.divergence or "")
         tape.items |= output_items(body)

@@ -5,14 +5,23 @@ from typing import Any
 
 from msgspec.json import encode
 
-from gate_action.traces.values import as_text
+from gate_action.traces.values import as_text, listed
 
 Body = dict[str, Any]
+
+_STARTS_EMPTY: dict[str, Body] = {
+    "message": {"content": []},
+    "function_call": {"arguments": ""},
+    "reasoning": {"summary": []},
+    "output_text": {"text": "", "annotations": [], "logprobs": []},
+    "refusal": {"refusal": ""},
+}
 
 
 def chat(body: Body, request: Body) -> Iterator[bytes]:
     def chunk(choices: list[Body], **more: Any) -> bytes:
-        head = {key: body.get(key) for key in ("id", "created", "model")}
+        shared = ("id", "created", "model", "citations")
+        head: Body = {key: body[key] for key in shared if key in body}
         whole = {**head, "object": "chat.completion.chunk", "choices": choices, **more}
         return b"data: %s\n\n" % encode(whole)
 
@@ -20,8 +29,9 @@ def chat(body: Body, request: Body) -> Iterator[bytes]:
         delta = {**choice["message"]}
         if calls := delta.get("tool_calls"):
             delta["tool_calls"] = [{**call, "index": at} for at, call in enumerate(calls)]
-        for part in ({"role": delta.pop("role", "assistant")}, delta):
-            yield chunk([{"index": index, "delta": part, "finish_reason": None}])
+        going: Body = {"index": index, "finish_reason": None}
+        yield chunk([{**going, "delta": {"role": delta.pop("role", "assistant")}}])
+        yield chunk([{**going, "delta": delta, "logprobs": choice.get("logprobs")}])
         yield chunk([{"index": index, "delta": {}, "finish_reason": choice.get("finish_reason")}])
     options = request.get("stream_options")
     if isinstance(options, dict) and options.get("include_usage"):
@@ -57,22 +67,37 @@ def anthropic(body: Body, request: Body) -> Iterator[bytes]:
 
 def _item_events(item: Body) -> Iterator[tuple[str, Body]]:
     of_item = {"item_id": item.get("id")}
-    emptied = {"message": {"content": []}, "function_call": {"arguments": ""}}.get(item["type"])
-    begun = {**item, **emptied, "status": "in_progress"} if isinstance(emptied, dict) else item
+    emptied = _STARTS_EMPTY.get(item["type"])
+    begun = {**item, **emptied, "status": "in_progress"} if emptied else item
     yield "output_item.added", {"item": begun}
     if item["type"] == "function_call":
         done = {"name": item["name"], "arguments": item["arguments"]}
         yield "function_call_arguments.delta", {**of_item, "delta": item["arguments"]}
         yield "function_call_arguments.done", {**of_item, **done}
+    for index, part in enumerate(listed(item.get("summary"))):
+        place = {**of_item, "summary_index": index}
+        yield "reasoning_summary_part.added", {**place, "part": {**part, "text": ""}}
+        yield "reasoning_summary_text.delta", {**place, "delta": part["text"]}
+        yield "reasoning_summary_text.done", {**place, "text": part["text"]}
+        yield "reasoning_summary_part.done", {**place, "part": part}
     for index, part in enumerate(item["content"] if item["type"] == "message" else ()):
         place = {**of_item, "content_index": index}
-        is_text = part["type"] == "output_text"
-        yield "content_part.added", {**place, "part": {**part, "text": ""} if is_text else part}
-        if is_text:
-            yield "output_text.delta", {**place, "delta": part["text"], "logprobs": []}
-            yield "output_text.done", {**place, "text": part["text"], "logprobs": []}
-        yield "content_part.done", {**place, "part": part}
+        yield from ((kind, {**place, **data}) for kind, data in _part_events(part))
     yield "output_item.done", {"item": item}
+
+
+def _part_events(part: Body) -> Iterator[tuple[str, Body]]:
+    yield "content_part.added", {"part": part | _STARTS_EMPTY.get(part["type"], {})}
+    if part["type"] == "output_text":
+        logprobs = listed(part.get("logprobs"))
+        yield "output_text.delta", {"delta": part["text"], "logprobs": logprobs}
+        for index, note in enumerate(listed(part.get("annotations"))):
+            yield "output_text.annotation.added", {"annotation_index": index, "annotation": note}
+        yield "output_text.done", {"text": part["text"], "logprobs": logprobs}
+    elif part["type"] == "refusal":
+        yield "refusal.delta", {"delta": part["refusal"]}
+        yield "refusal.done", {"refusal": part["refusal"]}
+    yield "content_part.done", {"part": part}
 
 
 def _block_deltas(block: Body) -> tuple[Body, list[Body]]:
@@ -82,7 +107,8 @@ def _block_deltas(block: Body) -> tuple[Body, list[Body]]:
         return {"input": {}}, [delta]
     streamed = [key for key in ("text", "thinking", "signature") if key in block]
     deltas = [{"type": f"{key}_delta", key: block[key]} for key in streamed]
-    return dict.fromkeys(streamed, ""), deltas
+    cited = [{"type": "citations_delta", "citation": c} for c in listed(block.get("citations"))]
+    return dict.fromkeys(streamed, "") | ({"citations": []} if cited else {}), cited + deltas
 
 
 def _event(kind: str, **data: Any) -> bytes:
