@@ -23,9 +23,13 @@ _TEXT_PATHS = (
 )
 # Names and types of events that are about the reply, and no part of it.
 _NOT_TEXT = re.compile(
-    "ping|heartbeat|keep-?alive|start|status|done|end|close|metadata|usage|session|sources"
-    "|thinking|reasoning|tool([-_.].*)?"
+    "(?i)ping|heartbeat|keep-?alive|start|metadata|usage|session|sources"
+    "|(.*[-_.])?(status|tool|think|thought|reason|retriev).*"
 )
+# Those of events that close a reply, and may say all of it again.
+_ENDING = re.compile("(?i)done|end|close")
+_CLOSING = re.compile(f"{_ENDING.pattern}|final.*|(.*[-_.])?(done|complete|completed)|result")
+_SIGN_OFF = re.compile(r"(?i)\W*(stream\W)?(done|end|ended|complete|completed|finished)\W*")
 # JavaScript can end a piece in the middle of an emoji. The first half is moved to the second.
 _SPLIT_PAIR = re.compile(rb'(?s)(\\ud[89ab]\w\w)(".{0,1000}?")(?=\\ud[c-f]\w\w)')
 # Version 4 of the AI SDK writes `code:JSON` lines. These are its codes, by their later names.
@@ -117,6 +121,7 @@ def _ai_sdk(body: bytes) -> Reply:
     old = _OLD_PART.match(body)
     text: list[str] = []
     calls: dict[str, Reply] = {}
+    error = None
     usage, finished = None, bool(old)  # Version 4 need not send a last part.
     for part in _old_parts(body) if old else _objects(body):
         kind, call = part.get("type"), str(part.get("toolCallId"))
@@ -128,6 +133,10 @@ def _ai_sdk(body: bytes) -> Reply:
             calls[call].update(
                 result=first(part, ("output", "result")), error=part.get("errorText")
             )
+        elif kind in ("tool-input-error", "tool-output-error"):
+            # A call with bad arguments, or of a tool that does not exist, is not one that ran.
+            calls.pop(call, None)
+            error = error or f"{part.get('toolName') or 'a tool'}: {part.get('errorText')}"
         elif kind == "tool-output-denied":
             calls.pop(call, None)
         elif kind == "abort":
@@ -136,7 +145,8 @@ def _ai_sdk(body: bytes) -> Reply:
         finished |= kind == "finish"
     if not finished:
         raise NoAnswer(_CUT_SHORT)
-    return {"output": "".join(text) or None, "tool_calls": list(calls.values()), "usage": usage}
+    output = "".join(text) or None
+    return {"output": output, "tool_calls": list(calls.values()), "usage": usage, "error": error}
 
 
 def _old_parts(body: bytes) -> Iterator[dict[str, Any]]:
@@ -152,14 +162,22 @@ def _plain(body: bytes, reply_path: str | None) -> Reply:
     parts = list(_parts(body))
     objects = [part for _, part in parts if isinstance(part, dict)]
     reply = {key: part[key] for part in objects for key in BESIDE_OUTPUT if key in part}
-    if reply_path:
-        pieces = [at_path(part, reply_path) for part in objects]
-    else:
-        pieces = _outputs(objects) or _pieces(parts)
-    texts = [as_text(piece) for piece in pieces if piece is not None]
-    if not texts:
+    spoken = [
+        (event, part)
+        for event, part in parts
+        if event.data != _DONE
+        and not _is(_NOT_TEXT, event, part)
+        and (isinstance(part, dict) or not (reply_path or _is(_ENDING, event, part)))
+    ]
+    outputs = [] if reply_path else _outputs([p for _, p in spoken if isinstance(p, dict)])
+    if not (texts := outputs or _said_once(spoken, reply_path)):
         raise NoAnswer("no event of the stream held text; say where it is with `reply_path`")
     return {**reply, "output": "".join(texts)}
+
+
+def _is(kinds: re.Pattern[str], event: Event, part: Any) -> bool:
+    labels = (event.name, at_path(part, "type"), at_path(part, "event"))
+    return any(isinstance(label, str) and kinds.fullmatch(label[:100]) for label in labels)
 
 
 def _outputs(objects: list[Reply]) -> list[str]:
@@ -169,18 +187,34 @@ def _outputs(objects: list[Reply]) -> list[str]:
     return texts[-1:] if grows else texts
 
 
-def _pieces(parts: list[tuple[Event, Any]]) -> list[Any]:
-    spoken = [
-        (event.data, part)
-        for event, part in parts
-        if event.data != _DONE
-        and not any(map(_NOT_TEXT.fullmatch, (event.name, str(at_path(part, "type")))))
-    ]
+def _said_once(spoken: list[tuple[Event, Any]], reply_path: str | None) -> list[str]:
+    """A closing event that repeats the pieces before it takes their place."""
+    texts: list[str] = []
+    start, closed = 0, False
+    for (event, part), piece in zip(spoken, _pieces(spoken, reply_path), strict=True):
+        if piece is None:
+            continue
+        text, closing = as_text(piece), _is(_CLOSING, event, part)
+        if not (closing or at_path(part, "done") is True):
+            start, closed = len(texts) if closed else start, False
+            texts.append(text)
+            continue
+        before, now, closed = "".join("".join(texts[start:]).split()), "".join(text.split()), True
+        if now and before in now:
+            texts[start:] = [text]
+        elif not (closing and (now in before or _SIGN_OFF.fullmatch(text))):
+            texts.append(text)
+    return texts
+
+
+def _pieces(spoken: list[tuple[Event, Any]], reply_path: str | None) -> list[Any]:
+    if reply_path:
+        return [at_path(part, reply_path) for _, part in spoken]
     # Pieces are JSON strings only if all of them are: plain text may hold a quotation.
-    encoded = all(isinstance(part, dict | str) and part != data for data, part in spoken if data)
+    encoded = all(isinstance(part, dict | str) and part != e.data for e, part in spoken if e.data)
     return [
-        _text_in(part) if isinstance(part, dict) else part if encoded else data
-        for data, part in spoken
+        _text_in(part) if isinstance(part, dict) else part if encoded else event.data
+        for event, part in spoken
     ]
 
 

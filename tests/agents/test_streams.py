@@ -86,6 +86,20 @@ def test_an_ai_sdk_stream_as_another_library_writes_it():
     )
 
 
+@pytest.mark.parametrize(
+    "part",
+    [
+        {"type": "tool-input-error", "toolCallId": "1", "toolName": "fee", "errorText": "invalid"},
+        {"type": "tool-output-error", "toolCallId": "1", "errorText": "invalid"},
+    ],
+)
+def test_an_ai_sdk_call_that_could_not_be_made_is_an_error_and_did_not_run(part):
+    attempt = read("ai-sdk", sse(part, {"type": "text-delta", "delta": "Sorry."}, "[DONE]"))
+
+    assert (attempt.output, attempt.tools) == ("Sorry.", ())
+    assert attempt.error.endswith(": invalid")
+
+
 def test_an_ai_sdk_stream_of_version_4():
     body = (
         b'f:{"messageId":"m"}\n9:{"toolCallId":"1","toolName":"fee","args":{"fund":"Z"}}\n'
@@ -110,6 +124,17 @@ def test_an_ai_sdk_stream_of_version_4():
         (sse({"output": "a"}, {"output": "a 1.10"}), None),
         (sse({"type": "tool_call", "content": "fee"}, {"delta": {"text": "a 1.10"}}), None),
         (sse({"m": {"t": "a"}}, {"m": {"t": " 1.10"}}, "[DONE]"), "m.t"),
+        (sse({"type": "tool_result", "output": "fee"}, {"content": "a 1.10"}), None),
+        (b'event: on_tool_end\ndata: {"output": "fee"}\n\ndata: a 1.10\n\n', None),
+        (sse({"type": "reasoning_delta", "delta": "Hmm."}, {"delta": "a 1.10"}), None),
+        (sse({"type": "status", "m": "x"}, {"m": "a 1.10"}), "m"),
+        (sse({"text": "a"}, {"text": " 1.10"}, {"type": "final", "text": "a 1.10"}), None),
+        (sse({"token": "a"}, {"token": " 1.10"}, {"done": True, "answer": "a 1.10"}), None),
+        (sse({"text": "a "}, {"text": "1.10"}, {"type": "final", "text": "1.10"}), None),
+        (sse({"token": "a "}, {"type": "done", "answer": "1.10"}), None),
+        (sse({"response": "a 1.1"}, {"response": "0", "done": True}), None),
+        (sse({"text": "a 1.10"}, {"type": "done", "text": "[DONE]"}), None),
+        (b"data: a 1.10\n\nevent: end\ndata: bye\n\n", None),
     ],
 )
 def test_plain_events_are_joined(body, path):
