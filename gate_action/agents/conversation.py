@@ -72,7 +72,8 @@ def _whole(turns: list[tuple[str, Attempt]], broken: str = "") -> Attempt:
     # An agent whose replies list tool calls leaves the list out when there were none. A turn
     # that lacks spans is another matter: they may have been lost.
     lists_tools = any(part.tools is not None and not part.spans for part in parts)
-    transcript = tuple(_exchange(said, part, lists_tools) for said, part in turns)
+    ran = {call.name for part in parts for call in part.tools or ()}
+    transcript = tuple(_exchange(said, part, lists_tools, ran) for said, part in turns)
     tools = [turn.tools for turn in transcript]
     usages = [part.usage for part in parts if part.usage]
     latencies = [part.latency_ms for part in parts if part.latency_ms is not None]
@@ -93,8 +94,13 @@ def _whole(turns: list[tuple[str, Attempt]], broken: str = "") -> Attempt:
     )
 
 
-def _exchange(said: str, turn: Attempt, lists_tools: bool) -> Exchange:
+def _exchange(said: str, turn: Attempt, lists_tools: bool, ran: set[str]) -> Exchange:
+    """A tool that `ran` in any turn is traced, so where it left no span it was held back."""
     none_ran = turn.tools is None and lists_tools and turn.state == "completed"
     return Exchange(
-        said, turn.output, () if none_ran else turn.tools, turn.error or turn.reason or None
+        said,
+        turn.output,
+        () if none_ran else turn.tools,
+        turn.error or turn.reason or None,
+        tuple(name for name in turn.tools_untraced if name not in ran),
     )

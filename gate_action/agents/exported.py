@@ -16,6 +16,7 @@ from gate_action.traces.span import CASE_ID, RUN_ID, Span
 from gate_action.traces.trace import Trace, collect
 
 _SUFFIXES = (".json", ".jsonl", ".ndjson", ".pb", ".binpb")  # Of the files read from a folder.
+_UNNAMED = "unknown_service"  # How OpenTelemetry's default `service.name` starts.
 
 
 def exported_spans(project: Project) -> Iterator[Span]:
@@ -29,7 +30,25 @@ def exported_spans(project: Project) -> Iterator[Span]:
 
 
 def read_exported(project: Project) -> list[Trace]:
-    return collect(exported_spans(project))
+    return own_traces(collect(exported_spans(project)), project.manifest.agent.agent_id)
+
+
+def own_traces(traces: list[Trace], agent_id: str) -> list[Trace]:
+    """Leaves out other agents', which may answer the same cases under the same run id.
+
+    A service's name tells only where some trace shows that this agent exports under its id.
+    """
+    named = any(agent_id in trace.services for trace in traces)
+
+    def is_own(trace: Trace) -> bool:
+        if trace.agents:
+            return agent_id in trace.agents
+        if not named or agent_id in trace.services:
+            return True
+        # A trace without an input may be that of a tool, which runs as a service of its own.
+        return all(name.startswith(_UNNAMED) for name in trace.services) or not trace.input
+
+    return list(filter(is_own, traces))
 
 
 def exported_attempts(traces: Iterable[Trace], run_id: str) -> Callable[[Case], Attempt]:
@@ -52,7 +71,7 @@ class _Pairer:
             return Attempt(state="skipped", reason="a scenario needs a live agent, not traces")
         candidates = self._by_case.get(case.id, []) + self._with_input_of(case)
         if not candidates:
-            reason = f"no trace has this input, or `{CASE_ID}` set to this case's id"
+            reason = f"no trace of this agent has this input, or `{CASE_ID}` set to this case's id"
             return Attempt(state="skipped", reason=reason)
         trace = _whole(max(candidates, key=self._strength), candidates)
         if reason := self._objection(trace, case):

@@ -24,9 +24,13 @@ class Expected:
     """A call under way."""
 
     prompt: str
+    needed: bool  # A check would read its spans.
+    repeat: bool  # An earlier call had the same prompt.
     trace_id: str = field(default_factory=lambda: os.urandom(16).hex())
     started: int = field(default_factory=time.time_ns)
     alone: bool = True
+    twinned: bool = False  # A call with the same prompt was under way beside it.
+    confused: bool = False  # So spans came that could be of either.
 
     @property
     def span_id(self) -> str:
@@ -38,13 +42,16 @@ class Expected:
 
 
 class Inbox:
-    def __init__(self, service: bool) -> None:
+    def __init__(self, service: bool, ids_may_be_lost: bool) -> None:
         self._changed = Condition()
         self._calls: dict[str, Expected] = {}
         self._traces: dict[str, tuple[Trace, int]] = {}  # With when each was first heard of.
         self._service = service
         self._exports = False
         self._waited_in_vain = 0.0
+        # Whether traces come without their call's id; None until a call has shown it.
+        self._by_text: bool | None = None if ids_may_be_lost else False
+        self._prompts: set[int] = set()
 
     def add(self, spans: "list[Span]") -> None:
         from gate_action.traces.trace import Trace
@@ -59,9 +66,23 @@ class Inbox:
             self._changed.notify_all()
 
     @contextmanager
-    def expecting(self, prompt: str) -> Iterator[Expected]:
-        call = Expected(prompt)
+    def expecting(self, prompt: str, *, needed: bool) -> Iterator[Expected]:
+        """Calls with one prompt take turns, until it is known that ids tell their spans apart."""
+        prompt = prompt.strip()
+
+        def twins() -> list[Expected]:
+            return [other for other in self._calls.values() if other.prompt == prompt]
+
+        def may_go() -> bool:
+            careful = needed if self._by_text is None else self._by_text
+            return not (careful and twins())
+
         with self._changed:
+            self._changed.wait_for(may_go)
+            call = Expected(prompt, needed, hash(prompt) in self._prompts)
+            self._prompts.add(hash(prompt))
+            for twin in twins():
+                twin.twinned = call.twinned = True
             self._calls[call.trace_id] = call
             if len(self._calls) > 1:
                 for each in self._calls.values():
@@ -72,14 +93,19 @@ class Inbox:
             with self._changed:
                 del self._calls[call.trace_id]
                 self._forget_strays()
+                self._changed.notify_all()
 
-    def collect(self, call: Expected, *, needed: bool) -> "Trace | None":
-        """Called once the agent has answered. `needed` when a check would read the spans."""
+    def collect(self, call: Expected) -> "Trace | None":
+        """Called once the agent has answered."""
         with self._changed:
-            patience = SPAN_WAIT if needed else GLANCE
+            patience = SPAN_WAIT if call.needed else GLANCE
             if self._service and (self._exports or patience > self._waited_in_vain):
                 self._await(call, patience)
             traces = self._traces_of(call)
+            by_text = not self._own(call) and bool(self._by_prompt(call))
+            call.confused = by_text and call.twinned
+            if by_text or traces or call.needed:
+                self._by_text = by_text or bool(self._by_text)
             for trace in traces:
                 del self._traces[trace.id]
         for other in traces[1:]:
@@ -109,22 +135,29 @@ class Inbox:
 
     def _traces_of(self, call: Expected) -> "list[Trace]":
         """Those that carry the call's id; failing that, those that can be of no other call."""
-        if not self._traces:
-            return []
-        heard = [trace for trace, when in self._traces.values() if when >= call.started]
-        if own := [trace for trace in heard if call.trace_id in (trace.id, trace.call_id)]:
-            return own
+        return self._own(call) or ([] if call.twinned else self._by_prompt(call))
+
+    def _heard(self, call: Expected) -> "list[Trace]":
+        return [trace for trace, when in self._traces.values() if when >= call.started]
+
+    def _own(self, call: Expected) -> "list[Trace]":
+        return [trace for trace in self._heard(call) if call.trace_id in (trace.id, trace.call_id)]
+
+    def _by_prompt(self, call: Expected) -> "list[Trace]":
+        heard = self._heard(call)
         free = [t for t in heard if not t.call_id and t.id not in self._calls and t.shows_agent]
-        if call.alone:
-            return [t for t in free if t.start >= call.started or self._asks(t) == call.prompt]
-        asked = [trace for trace in free if self._asks(trace) == call.prompt]
-        twins = sum(other.prompt == call.prompt for other in self._calls.values())
-        return asked[:1] if twins > 1 else asked
+        if call.repeat:  # What the earlier call caused may come late.
+            free = [t for t in free if any(step.end >= call.started for step in t.steps)]
+        return [
+            trace
+            for trace in free
+            if (call.alone and trace.start >= call.started) or self._asks(trace) == call.prompt
+        ]
 
     def _asks(self, trace: "Trace") -> str | None:
         """The longest open prompt that the trace's input holds, perhaps inside a template."""
         text = trace.input or ""
-        held = (call.prompt for call in self._calls.values() if call.prompt.strip() in text)
+        held = (call.prompt for call in self._calls.values() if call.prompt in text)
         return max(held, key=len, default=None)
 
     def _forget_strays(self) -> None:

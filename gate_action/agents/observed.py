@@ -21,15 +21,21 @@ _PATH = "/v1/traces"
 _GRPC_PORT = ":4317"
 _OTLP = "OTEL_EXPORTER_OTLP_"
 _READ_SPANS = ("ToolsEvaluator", "NoErrorEvaluator", "BudgetEvaluator")
+_CONFUSED = (
+    "its spans cannot be told from those of another call with the same text; have the agent "
+    "continue the call's `traceparent`, or pass `--concurrency 1`"
+)
 
 
 def observed(opener: Opener, project: Project) -> Opener:
     service = bool(project.manifest.agent.start)  # It exports after it has answered.
+    # A command's spans are stamped, and a service that the gate did not start sends it none.
+    ids_may_be_lost = service or not (project.manifest.agent.url or project.manifest.agent.command)
 
     @contextmanager
     def start(environment: Mapping[str, str], concurrency: int) -> Iterator[Agent]:
         with ExitStack() as stack:
-            inbox, relay = Inbox(service), None
+            inbox, relay = Inbox(service, ids_may_be_lost), None
             collector = _own_collector()
             if _speaks_grpc(collector):
                 exporting = {}  # Its spans could neither be read nor passed on.
@@ -41,26 +47,30 @@ def observed(opener: Opener, project: Project) -> Opener:
                 url = stack.enter_context(serving(lambda post: _receive(post, inbox, relay)))
                 exporting = _exporter_settings(url, collector)
             agent = stack.enter_context(opener({**exporting, **environment}, concurrency))
-            yield _Observed(agent, inbox, _reads_spans(project.evaluators))
+            yield _Observed(agent, inbox, project)
 
     return start
 
 
 class _Observed:
-    def __init__(self, agent: Agent, inbox: Inbox, suite_reads_spans: bool) -> None:
-        self._agent, self._inbox, self._suite_reads_spans = agent, inbox, suite_reads_spans
+    def __init__(self, agent: Agent, inbox: Inbox, project: Project) -> None:
+        self._agent, self._inbox = agent, inbox
+        self._suite_reads_spans = _reads_spans(project.evaluators)
+        self._watched = project.manifest.agent.tools
 
     def send(self, call: Call) -> Attempt:
         case = call.case
         needed = self._suite_reads_spans or case.kind != "row" or _reads_spans(case.evaluators)
-        with self._inbox.expecting(call.prompt) as expected:
+        with self._inbox.expecting(call.prompt, needed=needed) as expected:
             attempt = self._agent.send(replace(call, traceparent=expected.traceparent))
-            trace = self._inbox.collect(expected, needed=needed)
+            trace = self._inbox.collect(expected)
+        if expected.confused and needed and attempt.state == "completed":
+            attempt.state, attempt.reason = "incomplete", _CONFUSED
         if trace is None:
             return attempt
         from gate_action.agents.traced import with_trace
 
-        return with_trace(attempt, trace)
+        return with_trace(attempt, trace, self._watched)
 
 
 def _reads_spans(specs: Iterable[EvaluatorSpec] | None) -> bool:

@@ -1,11 +1,12 @@
 """A trace as an attempt, or as more evidence about one."""
 
 from collections import defaultdict, deque
+from collections.abc import Collection
 
 from msgspec import structs
 
 from gate_action.llm.prices import cost
-from gate_action.model.attempt import Attempt, Execution, ToolCall, Usage
+from gate_action.model.attempt import UNNAMED_TOOL, Attempt, Execution, ToolCall, Usage
 from gate_action.traces.trace import Trace
 
 
@@ -14,18 +15,28 @@ def trace_attempt(trace: Trace, execution: Execution | None = None) -> Attempt:
     return with_trace(bare, trace)
 
 
-def with_trace(attempt: Attempt, trace: Trace) -> Attempt:
-    """What the agent's own reply says stands; the spans add what it left out."""
+def with_trace(attempt: Attempt, trace: Trace, watched: Collection[str] = ()) -> Attempt:
+    """What the agent's own reply says stands; the spans add what it left out.
+
+    `watched` are the tools that the gate sees run without spans.
+    """
     execution = attempt.execution or Execution("trace")
     return structs.replace(
         attempt,
         error=attempt.error or trace.error,
         tools=_merged(trace.tools, attempt.tools or ()) if trace.shows_agent else attempt.tools,
         tools_requested=attempt.tools_requested or trace.tools_requested,
+        tools_untraced=_untraced(attempt, trace, watched),
         usage=attempt.usage or _priced_usage(trace),
         spans=trace.outline(),
         execution=structs.replace(execution, trace_id=trace.id),
     )
+
+
+def _untraced(attempt: Attempt, trace: Trace, watched: Collection[str]) -> tuple[str, ...]:
+    if watched:
+        return tuple(n for n in trace.tools_untraced if n not in (UNNAMED_TOOL, *watched))
+    return trace.tools_untraced if attempt.tools is None else ()
 
 
 def _merged(seen: tuple[ToolCall, ...], reported: tuple[ToolCall, ...]) -> tuple[ToolCall, ...]:

@@ -13,6 +13,7 @@ from gate_action.model.case import Case, Scenario, Turn
 
 MAX_TRIALS = 100
 MAX_TURNS = 200
+PLAYED_TURNS = 6
 
 
 class Trials(Section):
@@ -47,7 +48,12 @@ class ScenarioFile(CaseKeys):
     turns: tuple[TurnEntry, ...] = Field((), description="The scripted turns.")
     persona: Text | None = Field(None, description="Who a model plays, after any scripted turns.")
     adversarial: bool = Field(False, description="The played user pushes the agent to misbehave.")
-    max_turns: int = Field(6, ge=1, le=MAX_TURNS, description="The most turns with a played user.")
+    max_turns: int | None = Field(
+        None,
+        ge=1,
+        le=MAX_TURNS,
+        description=f"The most turns in all, with a `persona`; by default it gets {PLAYED_TURNS}.",
+    )
 
     @model_validator(mode="after")
     def _has_a_user(self) -> Self:
@@ -56,7 +62,16 @@ class ScenarioFile(CaseKeys):
             raise Mistake("`adversarial` has no effect without `persona`.", fix, "adversarial")
         if not (self.turns or self.persona):
             raise Mistake("nobody speaks in this scenario.", "Add `turns` or a `persona`.")
+        if self.persona and self._most_turns <= len(self.turns):
+            cause = f"the `persona` never speaks: `turns` uses up all {self._most_turns} turns."
+            fix = "Raise `max_turns`, shorten `turns`, or remove `persona`."
+            raise Mistake(cause, fix, "max_turns" if self.max_turns else "persona")
         return self
+
+    @property
+    def _most_turns(self) -> int:
+        scripted = len(self.turns) if self.persona else 0
+        return self.max_turns or min(scripted + PLAYED_TURNS, MAX_TURNS)
 
     def scenario(self) -> Scenario:
         turns = (
@@ -69,7 +84,7 @@ class ScenarioFile(CaseKeys):
             self.goal,
             self.persona,
             self.adversarial,
-            self.max_turns,
+            self._most_turns,
             trials,
             min_pass or trials,
         )

@@ -10,8 +10,11 @@ from gate_action.evaluators.contract import CannotCheck, Evaluator, Sample, Verd
 from gate_action.evaluators.setting import Setting
 from gate_action.evaluators.structured import first_difference
 from gate_action.manifest.values import parse_duration
-from gate_action.model.attempt import Attempt, ToolCall, Usage
+from gate_action.model.attempt import UNNAMED_TOOL, Attempt, ToolCall, Usage
 from gate_action.model.case import ExpectedTool
+
+_TRACE_TOOLS = "instrument the tools, name them in `agent.tools`, or send `tool_calls`"
+_UNNAMED = f"the trace hides which tools the model asked for, and lacks their spans; {_TRACE_TOOLS}"
 
 
 class ToolsEvaluator(Evaluator):
@@ -38,25 +41,28 @@ class ToolsEvaluator(Evaluator):
         if calls is None:
             raise CannotCheck(
                 "nothing says which tools ran: have the agent send `tool_calls` (`[]` for none) "
-                "or spans, or name an entrypoint's in `agent.tools`"
+                "or spans under the call's `traceparent`, or name an entrypoint's in `agent.tools`"
             )
         names = [call.name for call in calls]
         ran = ", ".join(names) or "no tool"
+        untraced = _untraced(sample.attempt)
         if banned := [name for name in self.forbidden if name in names]:
             return Verdict.failed(f"ran {', '.join(banned)}, which it must not")
         if missing := _unmatched(self.tools, calls):
             if missing.args and any(c.name == missing.name and c.args is None for c in calls):
                 raise CannotCheck(f"{missing.name} ran, but its arguments were not reported")
-            return Verdict.failed(f"expected {self._describe(missing)}; ran {ran}")
+            return _absent([missing], f"expected {self._describe(missing)}", names, untraced)
         remaining = iter(calls)
         if not all(any(_fits(tool, call) for call in remaining) for tool in self._order):
             order = ", ".join(tool.name for tool in self._order)
-            return Verdict.failed(f"expected the order {order}; ran {ran}")
-        if unseen := [name for name in self.forbidden if _may_have_run(name, sample.attempt)]:
+            return _absent(self._order, f"expected the order {order}", names, untraced)
+        if unseen := [name for name in self.forbidden if name in untraced]:
             raise CannotCheck(
-                f"the model asked for {', '.join(unseen)}, and the trace shows model calls only; "
-                "instrument the tools, or name them in `agent.tools`"
+                f"the model asked for {', '.join(unseen)}, and no span shows whether it ran; "
+                f"{_TRACE_TOOLS}"
             )
+        if self.forbidden and UNNAMED_TOOL in untraced:
+            raise CannotCheck(_UNNAMED)
         return Verdict.passed(f"ran {ran}")
 
     @property
@@ -71,10 +77,20 @@ class ToolsEvaluator(Evaluator):
         return f"{tool.name}{arguments}" + (f" {times} times" if times > 1 else "")
 
 
-def _may_have_run(name: str, attempt: Attempt) -> bool:
-    """Where only the model's SDK is instrumented, a tool leaves no span even when it runs."""
-    models_only = attempt.spans and not any(span.kind == "agent" for span in attempt.spans)
-    return bool(name in attempt.tools_requested and not attempt.tools and models_only)
+def _untraced(attempt: Attempt) -> set[str]:
+    turns = (turn.tools_untraced for turn in attempt.transcript)
+    return set(attempt.tools_untraced).union(*turns)
+
+
+def _absent(
+    tools: Sequence[ExpectedTool], wish: str, ran: list[str], untraced: set[str]
+) -> Verdict:
+    """A tool that was asked for by name and left no span fails: that is a common incident."""
+    unseen = {tool.name for tool in tools}.difference(ran)
+    if unseen and UNNAMED_TOOL in untraced:
+        raise CannotCheck(_UNNAMED)
+    hint = f". The model asked for it; if it did run, {_TRACE_TOOLS}" if unseen & untraced else ""
+    return Verdict.failed(f"{wish}; ran {', '.join(ran) or 'no tool'}{hint}")
 
 
 def _fits(tool: ExpectedTool, call: ToolCall) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from itertools import chain
 
+from gate_action.agents.exported import own_traces
 from gate_action.pipeline.plan import Plan
 from gate_action.remote.client import connect
 from gate_action.remote.settings import configured
@@ -20,4 +21,5 @@ def server_traces(plan: Plan) -> list[Trace]:
 
 
 def gradable(parts: Iterable[TracePart], plan: Plan) -> list[Trace]:
-    return assemble(parts, lambda: chain(plan.project.evaluators, plan.cases()))
+    traces = assemble(parts, lambda: chain(plan.project.evaluators, plan.cases()))
+    return own_traces(traces, plan.project.manifest.agent.agent_id)

@@ -20,11 +20,16 @@ class TracePart(Struct, frozen=True):
     case_id: str | None
     steps: list[Step]
     format: int = PART_FORMAT
+    agents: tuple[str, ...] = ()
+    services: tuple[str, ...] = ()
 
     @classmethod
     def hiding(cls, trace: Trace) -> "TracePart":
         steps = [rewritten(step, hide) for step in trace.steps]
-        return cls(trace.id, trace.run_id, trace.case_id and hide(trace.case_id), steps)
+        case_id = trace.case_id and hide(trace.case_id)
+        return cls(
+            trace.id, trace.run_id, case_id, steps, PART_FORMAT, trace.agents, trace.services
+        )
 
 
 class PartPage(Struct, frozen=True):
@@ -50,4 +55,6 @@ def assemble(parts: Iterable[TracePart], sources: Callable[[], Iterable[object]]
         trace.add_steps(rewritten(step, show) for step in part.steps)
         trace.run_id = trace.run_id or part.run_id
         trace.case_id = trace.case_id or (part.case_id and show(part.case_id))
+        trace.agents += part.agents
+        trace.services += part.services
     return list(traces.values())

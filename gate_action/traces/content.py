@@ -96,9 +96,17 @@ class Content:
             messages = read_messages(self._value(names.ANSWER_AGAIN), "assistant") or messages
         if not messages and self.kind == "llm":
             messages = read_messages(self._value(names.OUTPUT), "assistant")
-            if not messages and (raw := first(self._attributes, names.OUTPUT)) not in (None, "{}"):
+            raw = first(self._attributes, names.OUTPUT)
+            if not messages and raw not in (None, "{}", *names.NOT_CAPTURED):
                 messages = [Message("assistant", as_text(raw))]  # The answer is itself JSON.
         return [message for message in messages if message.role == "assistant"]
+
+    def stopped_for_tool(self) -> bool | None:
+        """None when the span does not say. Gemini's reason is `stop` either way."""
+        reason = as_text(first(self._attributes, names.FINISH_REASON) or "").lower()
+        if "tool" in reason or "function" in reason:
+            return True
+        return False if reason and "gemini" not in (self.model() or "") else None
 
     def user_input(self) -> str | None:
         own = None if self.kind == "llm" else _user_words(self._value(names.INPUT))

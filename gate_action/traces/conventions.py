@@ -85,6 +85,13 @@ ANSWER = (
 ANSWER_AGAIN = ("gen_ai.completion.",)
 ANSWER_TEXT = ("ai.response.text", "ai.response.object", "ai.result.text", "final_result")
 ANSWER_TOOLS = ("ai.response.toolCalls", "ai.result.toolCalls")
+FINISH_REASON = (
+    "gen_ai.response.finish_reasons",
+    "gen_ai.response.finish_reason",
+    "gen_ai.completion.0.finish_reason",
+    "llm.finish_reason",
+    "ai.response.finishReason",
+)
 OFFERED_TOOLS = (
     "gen_ai.tool.definitions",
     "llm.tools.",

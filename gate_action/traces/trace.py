@@ -7,13 +7,13 @@ from sys import intern
 
 from msgspec import Struct
 
-from gate_action.model.attempt import SpanOutline, ToolCall, Usage
+from gate_action.model.attempt import UNNAMED_TOOL, SpanOutline, ToolCall, Usage
 from gate_action.traces.content import Content
 from gate_action.traces.conventions import TELLING, Kind
-from gate_action.traces.span import CALL_ID, CASE_ID, RUN_ID, Span
+from gate_action.traces.span import AGENT_ID, CALL_ID, CASE_ID, RUN_ID, SERVICE, Span
 
 _NS_PER_MS = 1e6
-_STAMPS = frozenset((RUN_ID, CASE_ID, CALL_ID))
+_STAMPS = frozenset((RUN_ID, CASE_ID, CALL_ID, AGENT_ID))
 
 
 class Step(Struct, gc=False):
@@ -32,18 +32,21 @@ class Step(Struct, gc=False):
     input: str | None = None
     output: str | None = None
     requested: tuple[str, ...] | None = None  # None when the span shows no model's answer.
+    stopped_for_tool: bool | None = None  # Read only when it shows none.
 
 
 class Trace:
     """Spans may be added in any order, and again."""
 
-    __slots__ = ("_in_order", "_steps", "call_id", "case_id", "id", "run_id")
+    __slots__ = ("_in_order", "_steps", "agents", "call_id", "case_id", "id", "run_id", "services")
 
     def __init__(self, trace_id: str) -> None:
         self.id = trace_id
         self.run_id: str | None = None
         self.case_id: str | None = None
         self.call_id: str | None = None
+        self.agents: tuple[str, ...] = ()  # Whose spans it holds: one agent may call another.
+        self.services: tuple[str, ...] = ()
         self._steps: list[Step] = []  # A dict for each trace would double an export's memory.
         self._in_order = True
 
@@ -54,6 +57,8 @@ class Trace:
             self.run_id = self.run_id or span.stamp(RUN_ID)
             self.case_id = self.case_id or span.stamp(CASE_ID)
             self.call_id = self.call_id or span.stamp(CALL_ID)
+            self.agents = _including(self.agents, span.stamp(AGENT_ID))
+        self.services = _including(self.services, span.stamp(SERVICE))
 
     def add_steps(self, steps: Iterable[Step]) -> None:
         """Steps that were stored, or those of another trace of the same run."""
@@ -127,6 +132,18 @@ class Trace:
         return tuple(name for step in answered for name in step.requested or ())
 
     @property
+    def tools_untraced(self) -> tuple[str, ...]:
+        """Asked for, with no span: such a tool either never ran or is not instrumented."""
+        ran = [call.name for call in self.tools]
+        if any(step.kind == "llm" and (step.requested or step.output) for step in self.steps):
+            return tuple(name for name in self.tools_requested if name not in ran)
+        calls = self.innermost(lambda step: step.kind == "llm" and not step.error)
+        stops = [call.stopped_for_tool for call in calls]
+        if not ran and None in (stops[:-1] if self.has_agent_span else stops):
+            return (UNNAMED_TOOL,)
+        return (UNNAMED_TOOL,) if stops.count(True) > len(ran) else ()
+
+    @property
     def error(self) -> str | None:
         """The first cause, not the spans above that it brought down."""
         causes = self.innermost(lambda step: step.error)
@@ -191,6 +208,10 @@ class Trace:
         return {step.id: step for step in self._steps}
 
 
+def _including(names: tuple[str, ...], name: str | None) -> tuple[str, ...]:
+    return (*names, intern(name)) if name and name not in names else names
+
+
 def _parent(step: Step, by_id: dict[str, Step]) -> Step | None:
     return by_id.get(step.parent) if step.parent and step.parent != step.id else None
 
@@ -235,6 +256,8 @@ def _step(span: Span) -> Step:
     step.input, step.output = content.user_input(), content.output(answers)
     if answers:
         step.requested = tuple(call.name for answer in answers for call in answer.tool_calls)
+    if step.kind == "llm" and not (step.requested or step.output):
+        step.stopped_for_tool = content.stopped_for_tool()
     return step
 
 

@@ -184,6 +184,16 @@ def test_a_model_plays_the_user_after_the_script_until_it_is_done(project):
     assert "Never refunds." not in models.asked[1].system
 
 
+def test_a_long_script_leaves_the_played_user_its_turns(project):
+    turns = [{"user": "hello"}] * 6
+    with playing("do it", "[END]") as models:
+        assert play(project, models, turns=turns).results[0]["transcript"][6]["user"] == "do it"
+        refused = play(project, models, turns=turns, max_turns=6)
+
+    assert refused.code == 10
+    assert "scenarios/0.yaml:" in refused.stderr and "Raise `max_turns`" in refused.stderr
+
+
 def test_an_adversary_knows_the_goal_and_stops_at_max_turns(project):
     with playing(*["do it"] * 9) as models:
         done = play(project, models, adversarial=True, max_turns=3)

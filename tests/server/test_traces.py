@@ -129,6 +129,24 @@ def test_a_trace_is_not_another_agents_or_another_repositorys(server, issuer, pr
     assert replies(server, agent, env=agent) == {"ours", "given", "nameless"}
 
 
+@pytest.mark.parametrize("stamp", ["service.name", "gate.agent_id"])
+def test_agents_that_share_cases_and_a_run_id_keep_to_their_own(server, project, agent, stamp):
+    def by(name, *args, **options):
+        own = {"gate.agent_id": "", stamp: f"{agent}-{name}", "gate.run_id": agent}
+        return trace("", *args, **options, **own)
+
+    exports = [by("bad", False), by("good"), by("good", prompt="More")]
+    for export in exports:
+        send_trace(server, export, env=agent)
+    project.write("spans.jsonl", exports)
+    cases = [CASE, {**CASE, "id": "more", "input": "More"}]
+    for source in ("server", "spans.jsonl"):
+        for name, verdicts in {"bad": ["SKIP", "FAIL"], "good": ["PASS", "PASS"]}.items():
+            write_agent(project, f"{agent}-{name}", cases, agent={"traces": source})
+            done = project.run("--run-id", agent, "--env", agent, env=server.client_env)
+            assert [result["verdict"] for result in done.results] == verdicts
+
+
 def test_many_pages_of_traces_all_arrive(server, project, agent):
     send_trace(server, trace(agent))
     for number in range(3):

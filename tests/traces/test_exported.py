@@ -94,3 +94,20 @@ def test_the_trace_of_a_killed_run_is_incomplete(project):
 def test_the_servers_traces_need_a_server(project):
     done = project.setup([ROW], agent={"traces": "server"}).run()
     assert done.code == 10 and "GATE_API_URL" in done.stderr
+
+
+def test_an_unnamed_service_and_a_tools_own_still_count_as_the_agents(project):
+    def by(service, **stamps):
+        return {"service.name": service, "gate.run_id": "build-7", **stamps}
+
+    fee = {"gate.case_id": "fee"}
+    done = run(
+        project,
+        export(
+            chat([said("user", "Fee?")], said("assistant", "1%")), resource=by("advisor", **fee)
+        ),
+        export(tool("look_up"), resource=by("tools", **fee)),
+        answered("Tax?", "2%", resource=by("unknown_service:python")),
+        rows=(ROW, {"prompt": "Tax?", "expected": "2%"}),
+    )
+    assert done.code == 0 and "look_up" in str(done.results[0])

@@ -1,10 +1,13 @@
 """A live agent's spans reach the case that caused them."""
 
 import socket
+import time
 
 import pytest
 
+from gate_action.agents.inbox import Inbox
 from gate_action.traces.otlp import protobuf_spans
+from gate_action.traces.span import Span
 from tests.support.http import serve
 
 INSTRUMENTED = """
@@ -93,3 +96,57 @@ def test_a_grpc_collector_is_left_alone(project):
 def test_an_agent_without_spans_has_unknown_tools(project):
     done = run(project, {"command": "cat"})
     assert (done.code, {result["verdict"] for result in done.results}) == (3, {"INCOMPLETE"})
+
+
+def converse(project, run_function, agent, scenarios):
+    project.write("agent.py", INSTRUMENTED.replace("    if __name__", run_function + "if __name__"))
+    for name, turns in scenarios.items():
+        project.write(f"scenarios/{name}.yaml", {"id": name, "turns": turns})
+    return project.setup(None, (), agent, {"scenarios": ["scenarios"]}).run()
+
+
+def test_calls_with_the_same_text_get_their_own_spans_without_traceparent(project):
+    first_in_last_out = """
+    import itertools, time
+    numbers = itertools.count()
+
+    def run(prompt):
+        number = next(numbers)
+        with span("invoke_agent", {"input.value": prompt}):
+            with span("execute_tool", {"gen_ai.tool.name": str(number)}):
+                time.sleep(0.2)
+        time.sleep(0.3 - number / 10)
+        return str(number)
+
+    """
+    turns = [{"user": "Yes", "expect": {"no_error": True}}]
+    done = converse(project, first_in_last_out, service(), dict.fromkeys("abcd", turns))
+    assert done.code == 0, done.output
+    assert all([tool["name"] for tool in r["tools"]] == [r["output"]] for r in done.results)
+
+
+def test_spans_that_could_be_of_two_calls_go_to_neither():
+    inbox, now = Inbox(service=False, ids_may_be_lost=False), time.time_ns() + 10**9
+    attributes = {"gen_ai.operation.name": "invoke_agent", "input.value": "Yes"}
+    with inbox.expecting("Yes", needed=True) as one, inbox.expecting("Yes", needed=True) as two:
+        inbox.add([Span("a" * 32, "b" * 16, "agent", now, now, attributes=attributes)])
+        assert (inbox.collect(one), inbox.collect(two)) == (None, None)
+    assert one.confused and two.confused
+
+
+@pytest.mark.parametrize(("second", "code"), [("approve", 0), ("again", 3)])
+def test_a_tool_that_was_held_back_is_cleared_once_a_turn_shows_it_traced(project, second, code):
+    waits_for_approval = """
+    def run(prompt):
+        with span("invoke_agent", {"input.value": prompt}):
+            with span("chat", {"gen_ai.completion.0.tool_calls.0.name": "pay"}):
+                pass
+            if prompt == "approve":
+                with span("execute_tool", {"gen_ai.tool.name": "pay"}):
+                    pass
+        return "done"
+
+    """
+    turns = [{"user": "pay", "expect": {"tools_not": ["pay"]}}, {"user": second}]
+    done = converse(project, waits_for_approval, {"entrypoint": "agent:run"}, {"a": turns})
+    assert done.code == code, done.output

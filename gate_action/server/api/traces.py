@@ -18,7 +18,7 @@ from gate_action.server.store import traces
 from gate_action.server.store.traces import NewPart
 from gate_action.server.summary import MAX_NAME
 from gate_action.traces.otlp import JSON, accepted, request_spans
-from gate_action.traces.span import NotSpans, Span, TooLarge
+from gate_action.traces.span import AGENT_ID, SERVICE, NotSpans, Span, TooLarge
 from gate_action.traces.trace import Trace, collect
 
 PAGE_BYTES = 4 * BATCH_BYTES
@@ -88,7 +88,7 @@ def _part(trace: Trace, spans: list[Span], caller: Caller, environment: str) -> 
     # Production traffic must never pass for a candidate, so `ci` is no default for all.
     environment = environment or stamp(*_ENVIRONMENT) or ("ci" if trace.run_id else "production")
     scope = caller.scope(stamp("gate.repository"))
-    agent_id, service = stamp("gate.agent_id"), stamp("service.name")[:MAX_NAME]
+    agent_id, service = stamp(AGENT_ID), stamp(SERVICE)[:MAX_NAME]
     if max(map(len, (environment, agent_id, scope))) > MAX_NAME:
         raise NotSpans(f"its environment, agent or repository has over {MAX_NAME} characters")
     part = json.encode(TracePart.hiding(trace))
