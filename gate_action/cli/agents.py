@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 import click
-from msgspec import json
+from msgspec import json, structs
 
 from gate_action.cli.common import (
     PATH,
@@ -43,9 +43,15 @@ def agents() -> None:
 
 @agents.command()
 @manifest_option
+@click.option(
+    "--repository",
+    metavar="OWNER/NAME",
+    type=storable_name,
+    help="With an API token: whose CI jobs may run and update the agent.",
+)
 @workspace_option
 @json_option
-def register(manifest: str, workspace: str | None, as_json: bool) -> None:
+def register(manifest: str, repository: str | None, workspace: str | None, as_json: bool) -> None:
     """Send the server a manifest's regression cases, scenarios and checks."""
     from gate_action.cases.load import unmatched_sources
     from gate_action.pipeline.ci import ci_context
@@ -54,6 +60,7 @@ def register(manifest: str, workspace: str | None, as_json: bool) -> None:
 
     project = load_project(manifest)
     suite = suite_of(project, ci_context(os.environ))
+    suite = structs.replace(suite, repository=repository or suite.repository)
     vet(suite)
     for note in unmatched_sources(project):
         say(f"Warning: {note.message}", err=True)

@@ -89,4 +89,5 @@ def _ending(client: Client, job: Job, asked: Outcome) -> Outcome:
         reports=reports,
         workspace_id=workspace,
         remote=True,
+        trace_run_id=job.trace_run_id,
     )

@@ -101,12 +101,17 @@ def _chain(
     return convert(entries, list[Release]), COUNTERSIGNATURE
 
 
-def _vouched(found: Verification) -> str:
+def _vouched(found: Verification, commit: str) -> str:
     """A server signs a pull request's run too, so its signature says little without these."""
     claims = (found.statement or {}).get("claims") or {}
     names = [name for name in ("repository", "ref", "event", "commit") if claims.get(name)]
     facts = ", ".join(f"{name} {claims[name]!r}" for name in names)
-    return facts and f"\nThe server verified its {facts}."
+    if not facts or claims.get("commit", "").startswith(commit):
+        return facts and f"\nThe server verified its {facts}."
+    return (
+        f"\nIt says that it graded commit {commit!r}, which the server did not verify."
+        f"\nThe job that uploaded it had {facts}."
+    )
 
 
 def _account(run: RunFolder, found: Verification) -> list[str]:
@@ -119,7 +124,7 @@ def _account(run: RunFolder, found: Verification) -> list[str]:
         else f"all {record.decision.counts.total} rows are as sealed"
     )
     if found.authentic:
-        trust = f"The run is authentic: this key signed it.{_vouched(found)}"
+        trust = f"The run is authentic: this key signed it.{_vouched(found, record.ci.commit)}"
     elif found.signed:
         trust = "The run is signed; pass `--public-key FILE` to check by whom."
     else:

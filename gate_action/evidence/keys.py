@@ -65,8 +65,8 @@ class SigningKey:
         if not isinstance(key, Ed25519PrivateKey):
             raise ServiceError(
                 "the signing key is not an unencrypted Ed25519 private key in PEM form.",
-                fix="Set GATE_SIGNING_KEY to the contents of the gate.key that `gate keygen` "
-                "writes, not to its path.",
+                fix="Set GATE_SIGNING_KEY to the contents of the private key file that "
+                "`gate keygen` writes, not to its path.",
                 code="bad_signing_key",
             )
         return cls(key)

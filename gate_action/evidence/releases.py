@@ -63,7 +63,7 @@ def obstacle(run: Run) -> str | None:
         return "the run did not pass"
     if run.partial:
         return f"the run is partial ({run.partial})"
-    if any(note.code == "baseline_unavailable" for note in run.decision.warnings):
+    if run.missed_baseline:
         return "the run was never compared with its baseline, which could not be fetched"
     return None
 
@@ -132,7 +132,8 @@ def promote_locally(run: RunFolder) -> Release:
     if key is None or not run.signed:
         raise ServiceError(
             "only a signed run can be promoted, and this one is unsigned.",
-            fix="Run `gate keygen` and set GATE_SIGNING_KEY to the key, or set GATE_API_URL.",
+            fix="A run is signed as it is made: set GATE_SIGNING_KEY to a key from `gate keygen`, "
+            "and run the gate again with `--promote`. Or set GATE_API_URL, for a server to sign.",
             code="unsigned",
         )
     if faults := verify(run, key.public).faults:

@@ -75,6 +75,11 @@ class Run(Struct, frozen=True, kw_only=True):
     notices: tuple[Note, ...] = ()
     regression_promotions: dict[str, Any] = {}
 
+    @property
+    def missed_baseline(self) -> bool:
+        """The server did not say what this run is to be compared with."""
+        return any(note.code == "baseline_unavailable" for note in self.decision.warnings)
+
 
 class FinishedRun(Protocol):
     """What reports are rendered from. Results are streamed, in input order."""
@@ -110,6 +115,7 @@ class Outcome:
     report_url: str = ""
     workspace_id: str = ""
     remote: bool = False  # The server made the run, so it has a page and no folder.
+    trace_run_id: str | None = None  # The build whose traces the server was asked to grade.
 
     @classmethod
     def of(cls, run: FinishedRun) -> "Outcome":

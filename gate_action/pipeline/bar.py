@@ -51,7 +51,7 @@ def set_bar(project: Project, request: Request, base: BaseCommit | None) -> Bar:
 def given_bar(project: Project, request: Request, run: RunWithReruns | None) -> Bar:
     """For a run without a repository, whose caller holds the agent's last green run."""
     found = run_as_baseline(project, "branch_latest_green", "server", run).resolved(
-        label="last green run", next_action="The next green run becomes the baseline."
+        next_action="The next green run becomes the baseline."
     )
     return _settled(Bar(project.policy, found), request, accepted=not request.ci.is_proposal)
 
@@ -71,7 +71,9 @@ def _own_bar(project: Project, request: Request) -> Bar:
     try:
         return Bar(project.policy, find_baseline(project, request))
     except ServiceError as error:
-        warning = Note("baseline_unavailable", "The baseline could not be fetched.")
+        told = "The baseline could not be fetched, so this run was compared with none."
+        warning = Note("baseline_unavailable", told)
+        # The default branch may have none. Whether it has is asked when the run is reported again.
         settings = project.manifest.baseline
         found = Found().resolved(unavailable=bool(settings.run_id or settings.branch))
         return Bar(project.policy, found, [warning], problems=[error.problem])

@@ -28,7 +28,6 @@ _NEXT_ACTIONS = {
     "propose": "A green run on the default branch rewrites `{file}`; merge it after review.",
     "auto_on_main": "A green run on the default branch rewrites `{file}` for CI to commit.",
     "locked_run": "After a green run on the default branch, set `baseline.run_id` to its id.",
-    "branch_latest_green": "Run the gate on that branch: its last green run is the baseline.",
 }
 
 
@@ -83,7 +82,14 @@ def find_baseline(
         return known
     green = _last_green_run(project, request, agent, suite, branch)
     found = run_as_baseline(project, "branch_latest_green", source, green)
-    return replace(found, query=(agent, suite, branch)).resolved(label=branch or "baseline")
+    where = f"`{branch}`" if branch else "`main` or `master`"
+    action = (
+        f"Each green run on {where} renews it."
+        if green
+        else f"Run the gate on {where}: its last green run is the baseline."
+    )
+    found = found.resolved(label=branch or "baseline", next_action=action)
+    return replace(found, query=(agent, suite, branch))
 
 
 def _found(

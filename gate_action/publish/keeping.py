@@ -1,12 +1,15 @@
 """Keeps a finished run on the server and, when asked, in the release record."""
 
-from msgspec import to_builtins
+import shlex
+
+from msgspec import structs, to_builtins
 
 from gate_action.evidence.folder import RunFolder
 from gate_action.model.decision import Note
 from gate_action.model.errors import UploadError, as_problem
-from gate_action.model.run import Outcome
+from gate_action.model.run import Outcome, Run
 from gate_action.publish.targets import Targets
+from gate_action.publish.uncompared import withhold_pass
 from gate_action.remote.settings import Settings, configured
 from gate_action.reports.standing import UNSIGNED
 
@@ -24,12 +27,27 @@ def keep(outcome: Outcome, targets: Targets) -> None:
             _promote(outcome, run, server)
     except UploadError as error:  # One outage is one problem, and `gate resume` is its fix.
         others = [problem for problem in outcome.problems if problem.code != "server_unreachable"]
-        outcome.problems[:] = [*others, error.problem]
+        fix = f"{error.problem.fix} When the server is back, {_way_on(run.record, targets)}."
+        outcome.problems[:] = [*others, structs.replace(error.problem, fix=fix)]
     except Exception as error:
         if (problem := as_problem(error)) not in outcome.problems:  # The baseline may have met it.
             outcome.problems.append(problem)
+    withhold_pass(outcome, run, configured(targets.workspace))
     if not run.signed:
         outcome.notices.append(UNSIGNED)
+
+
+def _way_on(record: Run, targets: Targets) -> str:
+    words = ["gate", "resume", record.run_id]
+    words += ["--workspace", targets.workspace] if targets.workspace else []
+    words += ["--promote"] if targets.promote and not record.missed_baseline else []
+    resume = f"finish the upload with `{shlex.join(words)}`"
+    if not record.missed_baseline:
+        return resume
+    again = "run the gate again with `--promote` for a release"
+    if not targets.promote:
+        again = "if the server holds one, run the gate again"
+    return f"{resume}. The run was not compared with a baseline, so {again}"
 
 
 def _upload(outcome: Outcome, run: RunFolder, server: Settings) -> None:

@@ -77,6 +77,7 @@ class Job(Struct, frozen=True, kw_only=True):
     done: int  # Cases so far.
     problem: Problem | None = None  # Why it `failed`, and so made no run.
     lines: tuple[str, ...] = ()  # One for each finished case, from where the caller asked.
+    trace_run_id: str | None = None
 
     @property
     def ended(self) -> bool:

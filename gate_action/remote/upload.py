@@ -50,8 +50,7 @@ def upload_run(client: Client, run: SealedRun) -> Uploaded:
     except Unreachable as error:
         raise UploadError(
             f"the run was not uploaded: {error.problem.cause}",
-            fix=f"The run is safe in {run.path.as_posix()}. When the server is back, finish "
-            f"the upload with `gate resume {run_id}`.",
+            fix=f"The run is safe in {run.path.as_posix()}.",
         ) from None
 
     return Uploaded(client.run_url(run_id), receipt.workspace, receipt.countersignature)

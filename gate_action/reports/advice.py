@@ -33,10 +33,20 @@ def reproduce_command(outcome: Outcome, paths: Outcome | Run) -> str:
     manifest, dataset = paths.manifest_path, paths.dataset_path
     words = ["gate", "run"]
     words += ["--remote", outcome.agent_id] if outcome.remote else []
+    words += _which_traces(outcome)
     words += ["--manifest", manifest] if manifest != "gate.yaml" else []
     words += ["--dataset-path", dataset] if dataset else []
     command = shlex.join([*words, *(word for case in ids for word in ("--case", case))])
     return command if _typable(command) else ""
+
+
+def _which_traces(outcome: Outcome) -> list[str]:
+    """Without these, the command would grade another build's."""
+    record = outcome.run.record if outcome.run else None
+    words = ["--run-id", outcome.trace_run_id] if outcome.trace_run_id else []
+    if record and record.environment != "ci" and (outcome.remote or record.agent_kind == "traces"):
+        words += ["--env", record.environment]
+    return words
 
 
 def _typable(text: str) -> bool:

@@ -54,6 +54,13 @@ class Claims(Struct, frozen=True, kw_only=True):
             and not self.branch.startswith("gh-readonly-queue/")
         )
 
+    def contradicts(self, ci: CiContext) -> bool:
+        """The run graded other code than this job's: it was made elsewhere, and only sent here."""
+        if not self.commit or self.commit.startswith(ci.commit.lower()):
+            return False
+        # A pull request's job is given its test merge, while its run names the head.
+        return self.pull_request is None or self.pull_request != ci.pull_request
+
 
 class Caller(Struct, frozen=True):
     """An API token sees its whole workspace; an access token, only its repository's runs."""
@@ -69,11 +76,13 @@ class Caller(Struct, frozen=True):
 
     def scope(self, told: str) -> str:
         """The verified repository; an API token's holder is taken at its word."""
-        return self.claims.scope if self.claims else told.lower()
+        if self.claims:
+            return self.claims.scope
+        return told if "=" in told else told.lower()  # Only GitHub's names ignore letter case.
 
 
 class Origin(Struct, frozen=True, kw_only=True):
-    """Where a run came from: by verified claims, or by the word of an API token's holder."""
+    """Where a run came from: by verified claims, or by its own word."""
 
     verified: bool
     scope: str
@@ -87,16 +96,18 @@ class Origin(Struct, frozen=True, kw_only=True):
 
     @classmethod
     def of(cls, ci: CiContext, caller: Caller) -> Self:
-        """Beside claims, the run's own account can only take `mainline` away."""
-        source = caller.claims or ci
+        """Beside claims, the run's own account can only take `mainline` and `verified` away."""
+        claims = caller.claims
+        foreign = claims is not None and claims.contradicts(ci)
+        source = claims if claims and not foreign else ci
         return cls(
-            verified=caller.claims is not None,
+            verified=source is claims,
             scope=caller.scope(ci.repository),
-            repository=source.repository,
+            repository=(claims or ci).repository,
             ref=source.ref,
             branch=source.branch,
             event=source.event,
             commit=source.commit,
             pull_request=source.pull_request,
-            mainline=not ci.is_proposal and caller.mainline,
+            mainline=caller.mainline and not (ci.is_proposal or foreign),
         )

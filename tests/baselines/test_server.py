@@ -20,6 +20,8 @@ def test_the_server_holds_the_baseline(project, server):
 
     green = run(rows(3), *ON_MAIN)
     assert (green["exit_code"], green["baseline_resolution"]["found"]) == (0, False)
+    assert "Run the gate on `main`" in green["baseline_resolution"]["next_action"]
+    assert "renews it" in project.gate("baseline", env=server.client_env).stdout
     run_id = green["candidate"]["run_id"]
     assert run(rows(1, 2), *ON_MAIN)["exit_code"] == 1
     (project.path / ".gate").rename(project.path / "elsewhere")

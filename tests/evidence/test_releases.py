@@ -79,3 +79,10 @@ def test_a_receipt_is_checked_away_from_its_record(project, signing):
     for folder, told in {first: "release 7 was edited", second: "of another run"}.items():
         found = project.gate("verify", folder)
         assert (found.code, told in found.stdout) == (1, True)
+
+
+def test_a_missing_or_mistaken_key_gets_a_fix_that_can_be_followed(project, signing):
+    done = project.run(env={"GATE_SIGNING_KEY": "gate.key"})
+    assert "not to its path" in done.stderr and "[SECRET]" not in done.stderr
+    done = project.gate("resume", project.run().run_dir.name, "--promote", env=signing)
+    assert done.code == 20 and "run the gate again" in done.output

@@ -29,6 +29,7 @@ def test_runs_are_filtered_as_the_form_sends_it(server, reader, make_run, agent)
 
     assert found() == [staged, failing]
     assert found(status="FAIL") == found(branch=" topic ") == found(pull_request="#7") == [failing]
+    assert (found(commit="ABCDEF1"), found(commit="%"), found(commit="\0")) == ([failing], [], [])
     assert found(environment="staging") == [staged]
     assert found(status="UNGRADED") == found(branch="%") == found(branch="\0") == []
     text = reader.open("/", agent_id=agent).text
@@ -66,6 +67,8 @@ def test_the_list_and_the_run_agree_about_a_pass_that_blocks(server, reader, mak
         listed = reader.open("/", environment=label.lower()).text
         assert label in listed and ("It is slower." in listed) == (label == "BLOCKED")
         assert reader.open(f"/runs/{run_id}").text.startswith(label)
+        assert run_id in reader.run_ids(status=label)
+        assert run_id not in reader.run_ids(status="PASS")
 
 
 def test_cases_come_failures_first_filtered_and_paged(server, reader, make_run):

@@ -109,11 +109,27 @@ def test_an_agent_is_its_repositorys_and_no_pull_request_changes_it(server, issu
     assert listed(server, agent, theirs) == []
     assert listed(server, agent, ours)[0]["repository"] == "acme/service"
     order = {"agent_id": agent}
-    assert server.call("PUT", f"/v1/jobs/{agent}", theirs, json=order).status_code == 404
+    assert server.call("PUT", f"/v1/jobs/{agent}", theirs, json=order).status_code == 409
     run = run_job(server, agent, proposal)
     assert (run["verified"], run["pull_request"], run["mainline"]) == (True, 7, False)
     assert server.call("GET", f"/v1/jobs/{run['run_id']}", theirs).status_code == 404
     assert server.get("/v1/jobs", theirs)["jobs"] == []
+
+
+def test_an_administrator_gives_an_agent_to_a_repository(server, issuer, other, project, agent):
+    register(project, server, agent)
+    for token, owner, name in [
+        (issuer.token(), "no repository", "acme/service"),
+        (other.token(repository="team/App"), "another repository", f"{other.url}=team/App"),
+    ]:
+        job = {"GATE_API_URL": server.url, "GATE_API_TOKEN": server.access_token(token)}
+        fix = ("agents", "register", "--repository", name)
+        for command in (("run", "--remote"), fix):
+            done = project.gate(*command, env=job)
+            assert done.code == 20 and f"belongs to {owner}" in done.stderr
+            assert " ".join(fix) in done.stderr
+        assert project.gate(*fix, env=server.client_env).code == 0
+        assert project.gate("agents", "register", env=job).code == 0
 
 
 def test_rows_come_along_only_where_traces_answer_them(server, project, agent):

@@ -5,7 +5,7 @@ import threading
 import pytest
 
 from tests.support.http import Reply, serve
-from tests.support.issuer import AUDIENCE, PULL_REQUEST, REQUEST_TOKEN
+from tests.support.issuer import AUDIENCE, COMMIT, PULL_REQUEST, REQUEST_TOKEN
 from tests.support.postgres import free_port
 from tests.support.project import rows
 from tests.support.server import SOON, proxy_to, running
@@ -237,6 +237,52 @@ def test_a_passing_run_waits_for_a_server_that_is_away(server, repo):
     assert (done.code, done.json["gate_verdict"]) == (21, "error")
     assert repo.gate("resume", done.run_dir.name, env=server.client_env).code == 0
     assert_whole_and_authentic(server, repo, done.run_dir)
+
+
+def test_an_outage_does_not_spare_a_run_its_comparison(server, project, agent):
+    settings = {"agent": {"agent_id": agent}, "gate": {"min_pass_rate": 0}}
+    project.setup(rows(3), **settings)
+    assert project.run("--ci-branch", "main", env=server.client_env).code == 0
+    with serve(lambda _: Reply(status=502, headers=SOON)) as proxy:
+        away = server.client_env | {"GATE_API_URL": proxy.url}
+        done = project.setup(rows(1, 2), **settings).run("--ci-branch", "main", env=away)
+    assert done.code == 21 and "run the gate again" in done.stderr
+    run_id = done.run_dir.name
+    for command, env in [("resume", server.client_env), ("resume", {}), ("report", {})]:
+        again = project.gate(command, run_id, "--json", env=env)
+        ending = again.code, again.json["gate_verdict"], again.json["release_gate"]["status"]
+        assert ending == (3, "insufficient_evidence", "INCOMPLETE")
+    assert_whole_and_authentic(server, project, done.run_dir)
+    assert server.get("/v1/baseline", agent=agent, suite="release")["record"].count(run_id) == 0
+    assert project.run(env=server.client_env).code == 1
+
+
+def test_the_fix_for_an_outage_still_promotes(server, repo):
+    with serve(lambda _: Reply(status=502, headers=SOON)) as proxy:
+        away = server.client_env | {"GATE_API_URL": proxy.url}
+        assert "run the gate again with `--promote`" in repo.run("--promote", env=away).stderr
+        assert repo.gate("baseline", "update").code == 0
+        done = repo.run("--promote", env=away)
+    fix = ("resume", done.run_dir.name, "--promote")
+    assert f"`gate {' '.join(fix)}`" in done.stderr
+    assert "Promoted as release 1" in repo.gate(*fix, env=server.client_env).stdout
+
+
+def test_a_job_does_not_vouch_for_a_run_of_another_commit(server, issuer, repo, job, agent):
+    folder = repo.run("--ci-commit", "f" * 40, "--ci-branch", "topic").run_dir
+    done = repo.gate("resume", folder.name, "--promote", env=job)
+    assert done.code == 20 and "another commit" in done.stderr
+    [run] = stored(server, agent)
+    assert (run["commit"], run["branch"]) == ("f" * 40, "topic")
+    assert not (run["verified"] or run["mainline"])
+    assert COMMIT not in server.call("GET", f"/runs/{folder.name}").text
+    key = repo.write("server.pub", server.public_key)
+    assert f"graded commit '{'f' * 40}'" in repo.gate("verify", folder, "--public-key", key).stdout
+
+    assert repo.run("--ci-commit", COMMIT, "--promote", env=job).code == 0
+    issuer.job = PULL_REQUEST
+    assert repo.run("--ci-commit", "f" * 40, "--ci-pull-request", 7, env=job).code == 0
+    assert [run["verified"] for run in stored(server, agent)] == [True, True, False]
 
 
 def test_a_run_that_missed_its_baseline_is_kept_but_not_released(server, repo):

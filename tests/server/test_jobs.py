@@ -92,6 +92,18 @@ def test_only_a_run_id_gives_a_plain_pass(server, project, agent):
     assert remote(project, server, "--run-id", "build-1").json["gate_verdict"] == "pass"
 
 
+def test_the_line_to_reproduce_a_job_grades_the_same_build(server, project, agent):
+    register(project, server, agent)
+    for build, fixed in (("broken", False), ("mended", True)):
+        send_trace(server, trace(agent, fixed, **{"gate.run_id": build}), env="staging")
+    options = ("--run-id", "broken", "--env", "staging")
+    done = project.gate("run", "--remote", *options, env=server.client_env)
+    line = f"gate run --remote {agent} {' '.join(options)} --case price"
+    assert line in done.stdout
+    assert line in server.call("GET", f"/runs/{server.run_ids(agent_id=agent)[0]}").text
+    assert project.gate(*line.split()[1:], env=server.client_env).code == 1
+
+
 def test_tokens_are_compared_with_the_last_green_run(server, project, agent):
     register(project, server, agent)
     send_trace(server, trace(agent))
@@ -101,7 +113,8 @@ def test_tokens_are_compared_with_the_last_green_run(server, project, agent):
     whole = spans.agent(spans.tool("get_price"), costly)
     send_trace(server, spans.export(whole, resource={"gate.agent_id": agent}), env="ci")
     done = project.gate("run", "--remote", agent, env=server.client_env)
-    assert done.code == 0 and "last green run" in done.stdout, done.output
+    assert done.code == 0 and "baseline" in done.stdout, done.output
+    assert "last green run" not in done.stdout
     assert "tokens" in done.stdout.lower()
 
 

@@ -52,9 +52,7 @@ def register_agent(server: Server, caller: Authenticated, body: RawBody) -> Resp
         status, problem = HTTPStatus.UNPROCESSABLE_ENTITY, error.problem
         raise Refusal(status, "suite_refused", problem.summary, problem.fix) from None
     with server.database.writing() as connection:
-        if not agents.register(connection, caller, suite):
-            detail = f"another repository has registered an agent `{suite.agent_id}`."
-            raise Refusal(HTTPStatus.CONFLICT, "agent_taken", detail, "Use another `agent_id`.")
+        agents.register(connection, caller, suite)
         return _answer(agents.summary(connection, caller, suite.agent_id))
 
 

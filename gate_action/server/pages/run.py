@@ -59,7 +59,8 @@ def run_page(
     marks, new = Marks(record), set(broken)
     shown = sorted(found.rows, key=lambda result: result.id not in new)
     outcome = excerpt(record, [*leading, *shown])
-    outcome.remote = bool(followed)
+    if followed:
+        outcome.remote, outcome.trace_run_id = True, followed[0].job.trace_run_id
     return page(
         request,
         "run.html",

@@ -2,7 +2,7 @@
 
 import time
 from dataclasses import replace
-from typing import Annotated, get_args
+from typing import Annotated, Literal, get_args
 
 from fastapi import Query, Request, Response
 from pydantic import BeforeValidator, Field
@@ -17,7 +17,7 @@ from gate_action.server.pages.responses import page, page_router
 from gate_action.server.pages.starting import Followed, follow
 from gate_action.server.pages.visitors import SignedIn
 from gate_action.server.store import agents, jobs, overview, runs
-from gate_action.server.store.runs import RunFilter
+from gate_action.server.store.runs import ListedFilter, RunFilter
 from gate_action.server.summary import Number
 
 PLOTTED_RUNS = 40
@@ -27,13 +27,14 @@ FAILED_JOB_SECONDS = 3600  # How long the list tells of a job that made no run.
 router = page_router()
 
 _PullRequest = Annotated[Number, BeforeValidator(lambda text: str(text).removeprefix("#"))]
+_Result = Literal[Status, "BLOCKED", "ERROR"]
 
 
 class RunQuery(ListQuery):
-    """The names are those of `GET /v1/runs`."""
+    """The names are those of `GET /v1/runs`; `status` is the word that the list shows."""
 
     agent_id: str | None = None
-    status: Status | None = None
+    status: _Result | None = None
     environment: str | None = None
     branch: str | None = None
     pull_request: _PullRequest | None = None
@@ -48,13 +49,14 @@ class RunQuery(ListQuery):
 def run_list(
     request: Request, server: Server, visitor: SignedIn, query: Annotated[RunQuery, Query()]
 ) -> Response:
-    caller, wanted = visitor.caller, RunFilter(**query.filters)
+    caller, wanted = visitor.caller, RunFilter(**query.filters | {"status": None})
+    listed = ListedFilter(**vars(wanted), result=query.status)
     with server.database.reading() as connection:
         # Jobs are read first, so that the run of one that has ended is in the list.
         followed = _jobs(connection, caller, query.job)
-        found = listing(runs.page(connection, caller, wanted, *query.window))
+        found = listing(runs.page(connection, caller, listed, *query.window))
         plotted = found.rows[0].agent_id if found.rows and query.page == 1 else None
-        samples = _samples(connection, caller, replace(wanted, agent_id=plotted, status=None))
+        samples = _samples(connection, caller, replace(wanted, agent_id=plotted))
         return page(
             request,
             "runs.html",
@@ -65,7 +67,7 @@ def run_list(
             samples=samples,
             plots=plots(samples),
             agents=agents.ranked(connection, caller),
-            statuses=get_args(Status),
+            statuses=get_args(_Result),
             agent_ids=overview.choices(connection, caller, "agent_id"),
             environments=overview.choices(connection, caller, "environment"),
         )

@@ -1,6 +1,8 @@
 """Registered agents: the suite that a token's holder sent, and what an administrator added."""
 
+import shlex
 from collections import Counter
+from http import HTTPStatus
 from typing import Any
 
 from msgspec import json
@@ -39,8 +41,8 @@ def case_ids(connection: Connection, caller: Caller, agent_id: str) -> set[str]:
     return json.decode(found or b"[]", type=set[str])
 
 
-def register(connection: Connection, caller: Caller, suite: Suite) -> bool:
-    """False if the name is another repository's. The endpoint and the judge stay as they are."""
+def register(connection: Connection, caller: Caller, suite: Suite) -> None:
+    """Refuses a name that is not the caller's. The endpoint and the judge stay as they are."""
     kinds = Counter(case.kind for case in suite.cases)
     values = {
         "cases": kinds["regression"],
@@ -54,9 +56,10 @@ def register(connection: Connection, caller: Caller, suite: Suite) -> bool:
     owner = {"scope": scope, "repository": repository}
     key = {"workspace": caller.workspace, "agent_id": suite.agent_id}
     if insert_new(connection, agents, **key, **owner, **values):
-        return True
+        return
     # Registering from outside CI names no repository, and takes the agent from none.
-    return change(connection, caller, suite.agent_id, **values, **(owner if scope else {}))
+    if not change(connection, caller, suite.agent_id, **values, **(owner if scope else {})):
+        raise _out_of_reach(connection, caller, suite.agent_id)
 
 
 def change(connection: Connection, caller: Caller, agent_id: str, /, **values: object) -> bool:
@@ -76,6 +79,22 @@ def unknown(caller: Caller, agent_id: str) -> Refusal:
     )
 
 
+def _out_of_reach(connection: Connection, caller: Caller, agent_id: str) -> Refusal:
+    """An agent may be registered, and yet not be the repository's whose job asks for it."""
+    anyones = _this(Caller(caller.workspace), agent_id)
+    scope = connection.scalar(select(agents.c.scope).where(anyones))
+    if scope is None or caller.claims is None:
+        return unknown(caller, agent_id)
+    owner = "another repository" if scope else "no repository: it was registered with an API token"
+    return Refusal(
+        HTTPStatus.CONFLICT,
+        "agent_taken",
+        f"agent `{agent_id}` belongs to {owner}.",
+        "To give it to this job's repository, run `gate agents register --repository "
+        f"{shlex.quote(caller.claims.scope)}` with an API token. Or use another `agent_id`.",
+    )
+
+
 def _this(caller: Caller, agent_id: str) -> ColumnElement[bool]:
     return and_(within_reach(agents, caller), agents.c.agent_id == agent_id)
 
@@ -83,5 +102,5 @@ def _this(caller: Caller, agent_id: str) -> ColumnElement[bool]:
 def _one(connection: Connection, caller: Caller, agent_id: str, *columns: Any) -> Row[Any]:
     row = connection.execute(select(*columns).where(_this(caller, agent_id))).first()
     if row is None:
-        raise unknown(caller, agent_id)
+        raise _out_of_reach(connection, caller, agent_id)
     return row

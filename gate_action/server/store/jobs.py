@@ -111,6 +111,7 @@ def _job(row: Row[Any]) -> Job:
         created_at=datetime.fromtimestamp(row.created_at, UTC),
         done=row.done,
         problem=row.problem and json.decode(row.problem, type=Problem),
+        trace_run_id=order.trace_run_id,
     )
 
 

@@ -35,7 +35,7 @@ _ORIGIN = ("repository", "ref", "branch", "event", "commit", "pull_request")
 
 @dataclass(frozen=True)
 class RunFilter:
-    """Each field that is set must equal the run's own."""
+    """Each field that is set must equal the run's own, but a commit may be cut short."""
 
     agent_id: str | None = None
     suite: str | None = None
@@ -47,6 +47,11 @@ class RunFilter:
     pull_request: Number | None = None
     commit: str | None = None
     dataset: str | None = None
+
+
+@dataclass(frozen=True)
+class ListedFilter(RunFilter):
+    result: str | None = None  # The first word of the run's label, which is what a list shows.
 
 
 def within_reach(table: Table, caller: Caller) -> ColumnElement[bool]:
@@ -105,7 +110,10 @@ def obstacle(run: RunRow) -> str | None:
         unfit = "it did not pass, or its baseline could not be fetched"
         return f"it is partial ({run.partial})" if run.partial else unfit
     if not run.mainline:
-        return "it is a pull request's or merge queue's run, or its token names no branch or tag"
+        return (
+            "it is a pull request's or merge queue's run, or the job that uploaded it "
+            "was of another commit or of no branch or tag"
+        )
     return None
 
 
@@ -127,4 +135,8 @@ def matching(caller: Caller, wanted: RunFilter) -> Select[Any]:
 def _equal(name: str, value: object) -> ColumnElement[bool]:
     if name == "repository":  # GitHub's names ignore letter case.
         return func.lower(runs.c.repository) == func.lower(literal(value, runs.c.repository.type))
+    if name == "commit":
+        return runs.c.commit.istartswith(value, autoescape=True)
+    if name == "result":
+        return runs.c.label.startswith(value, autoescape=True)
     return runs.c[name] == value
