@@ -20,7 +20,8 @@ from gate_action.cases.records import (
 MAX_LINES_ABOVE_HEADER = 20
 
 _SEARCHED_CHARACTERS = 2**20  # Of each line that may be the header.
-_QUOTE_THEN_MORE = re.compile(r'(?:^|\t)"(?:[^"\t]|"")*+"[^\t\n]')
+_QUOTED = r'"(?:[^"]|"")*+"'
+_QUOTE_THEN_MORE = re.compile(rf'(?:(?:{_QUOTED}|(?!")[^\t]*+)\t)*+{_QUOTED}[^\t\n]')
 _QUOTE_IT = 'Put a cell that holds a quote in quotes, and write each quote inside it as "".'
 
 
@@ -88,7 +89,7 @@ def _rows(lines: Iterable[str], header: _Header) -> Iterator[tuple[int, list[str
 
 def _quoted_if_plain(line: str) -> str:
     """Much TSV is written with no quoting, which a cell such as `"Hi" she said` gives away."""
-    if not _QUOTE_THEN_MORE.search(line):
+    if not _QUOTE_THEN_MORE.match(line):
         return line
     return '"' + line.rstrip("\n").replace('"', '""').replace("\t", '"\t"') + '"\n'
 

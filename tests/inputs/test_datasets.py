@@ -5,7 +5,7 @@ import math
 import os
 
 import pytest
-from hypothesis import HealthCheck, assume, given, settings
+from hypothesis import HealthCheck, assume, example, given, settings
 from hypothesis import strategies as st
 
 from gate_action.cases.json_rows import MAX_JSON_BYTES
@@ -209,6 +209,7 @@ CELL = st.text(st.sampled_from('ab1.,;|\t"\n é😀\\'), min_size=1).filter(str.
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow])
 @given(st.lists(st.tuples(CELL, CELL), min_size=1, max_size=4), st.sampled_from(",;\t"))
+@example([("1", '\t"1')], "\t")
 def test_every_format_gives_the_rows_that_were_written(read, pairs, delimiter):
     cells = "".join(map("".join, pairs))
     assume(not (delimiter == "\t" and "\t" in cells and "\n" in cells))  # It may read as two rows.
