@@ -70,7 +70,7 @@ def restored(value: Any, kind: Any) -> Any:
 def converted(value: Any, kind: Any) -> Any:
     kind = getattr(kind, "__supertype__", None) or getattr(kind, "__value__", kind)  # Aliases.
     origin, inner = typing.get_origin(kind) or kind, typing.get_args(kind)
-    if value is None or origin is Any:
+    if value is None or origin in (Any, object):
         return value
     if origin in UNIONS:
         for option in inner if type(value) not in inner else ():

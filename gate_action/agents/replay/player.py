@@ -47,6 +47,7 @@ class Player:
         if tape.refusal:
             return _unfinished(tape.refusal, attempt, tape)
         if doubt := _doubt(case, attempt, tape):
+            tape.divergence = doubt  # A miss of the recording's, not an agent that is down.
             return _unfinished(f"{attempt.reason}. {doubt}", attempt, tape)
         answers = [call.answer for call in tape.model_calls]
         counts = [answer.usage for answer in answers if answer.usage]
