@@ -48,7 +48,7 @@ def test_an_unchecked_run_is_never_green(scene, way):
 
     assert len(scene.passed_on_disk()) == way.kept
     if way.resumes:
-        assert_resumes(scene, way.kept)
+        assert_resumes(scene, way)
 
 
 @pytest.mark.parametrize("name", BESIDE_A_FAILURE)
@@ -78,11 +78,11 @@ def assert_told(github, ending, way):
     assert way.cause.replace("`", "") in comment["body"].replace("`", "").replace("\\", "")
 
 
-def assert_resumes(scene, kept):
+def assert_resumes(scene, way):
     """Once the trouble is over, only the cases that are left are paid for."""
     scene.faults.clear()
     scene.agent.requests.clear()
     (folder,) = scene.project.path.glob(".gate/runs/*")
     done = scene.project.gate("resume", "--json", folder.name)
-    assert (done.code, done.json["counts"]["passed"]) == (0, CASES), done.output
-    assert len(scene.agent.requests) == CASES - kept
+    assert (done.code, done.json["counts"]["passed"]) == (way.resumed, CASES), done.output
+    assert len(scene.agent.requests) == CASES - way.kept

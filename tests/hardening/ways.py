@@ -29,11 +29,12 @@ class Way:
     cause: str
     kept: int  # Cases that finish, and must be on disk afterwards.
     resumes: bool
+    resumed: int  # The exit code of `gate resume`, which is given no server.
 
 
-def way(code, cause, kept=0, resumes=False):
+def way(code, cause, kept=0, resumes=False, resumed=0):
     def register(happen):
-        WAYS[happen.__name__] = Way(happen, code, cause, kept, resumes)
+        WAYS[happen.__name__] = Way(happen, code, cause, kept, resumes, resumed)
 
     return register
 
@@ -333,12 +334,12 @@ def _use_server(scene, url):
     scene.env |= {"GATE_API_URL": url, "GATE_API_TOKEN": "token-for-tests-0123456789"}
 
 
-@way(21, "not uploaded", kept=CASES, resumes=True)
+@way(21, "not uploaded", kept=CASES, resumes=True, resumed=3)
 def dead_server(scene):
     _use_server(scene, f"http://127.0.0.1:{free_port()}")
 
 
-@way(20, "401", kept=CASES, resumes=True)
+@way(20, "401", kept=CASES, resumes=True, resumed=3)
 def server_refuses_the_token(scene):
     _use_server(scene, scene.enter(serve(lambda _: Reply(status=401))).url)
 

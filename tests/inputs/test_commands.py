@@ -146,7 +146,7 @@ def test_validate_counts_calls_and_flags_globs_without_calling(project):
         checked = project.gate("validate", "--json")
     assert (checked.code, checked.json["valid"], agent.requests) == (0, True, [])
     assert checked.json["cases"] == {"total": 4, "rows": 3, "regression_cases": 0, "scenarios": 1}
-    assert checked.json["calls"] == {"agent": 3 + 2 * 6, "judge": 1, "simulated_user": 2 * 5}
+    assert checked.json["calls"] == {"agent": 3 + 2 * 7, "judge": 1, "simulated_user": 2 * 6}
     told = [note["message"].split()[0] for note in checked.json["warnings"]]
     assert told == ["`tlaks/*.yaml`", "`promts/**`", "Some"]
     assert "written-in-place" not in checked.output

@@ -127,7 +127,11 @@ def test_a_runs_page_gives_its_verified_origin_not_its_own_account(
     server, reader, issuer, make_run
 ):
     told = CiContext(
-        repository="acme/other", branch="trunk", ref="refs/heads/trunk", commit="d" * 40
+        repository="acme/other",
+        branch="trunk",
+        ref="refs/heads/trunk",
+        commit="d" * 40,
+        pull_request=7,
     )
     token = server.access_token(issuer.token(**PULL_REQUEST))
     text = reader.open(f"/runs/{server.upload(make_run(ci=told), token)}").text

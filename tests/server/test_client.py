@@ -271,7 +271,7 @@ def test_the_fix_for_an_outage_still_promotes(server, repo):
 def test_a_job_does_not_vouch_for_a_run_of_another_commit(server, issuer, repo, job, agent):
     folder = repo.run("--ci-commit", "f" * 40, "--ci-branch", "topic").run_dir
     done = repo.gate("resume", folder.name, "--promote", env=job)
-    assert done.code == 20 and "another commit" in done.stderr
+    assert done.code == 20 and "another commit" in done.stdout
     [run] = stored(server, agent)
     assert (run["commit"], run["branch"]) == ("f" * 40, "topic")
     assert not (run["verified"] or run["mainline"])
