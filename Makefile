@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-LOCK := uv pip compile --quiet --universal --python-version 3.11 --generate-hashes --no-header \
+LOCK := uv pip compile --quiet --universal --python-version 3.15 --generate-hashes --no-header \
 	--no-annotate pyproject.toml
 
 .PHONY: demo test lint tools bench lock
