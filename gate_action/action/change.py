@@ -4,7 +4,6 @@ import os
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from typing import TypeVar
 
 from gate_action.github import changes
 from gate_action.github.client import GitHub, GitHubError
@@ -13,8 +12,6 @@ from gate_action.model.errors import ServiceError
 from gate_action.pipeline.base_commit import GitCommit
 from gate_action.pipeline.ci import checked_out
 from gate_action.pipeline.trigger import files_from_git
-
-T = TypeVar("T")
 
 
 class Change:
@@ -79,7 +76,7 @@ class Change:
         return False
 
 
-def _either(on_github: Callable[[], T], in_clone: Callable[[], T]) -> T:
+def _either[T](on_github: Callable[[], T], in_clone: Callable[[], T]) -> T:
     """When both fail, GitHub's reason is the useful one: most clones have no history."""
     try:
         return on_github()

@@ -22,6 +22,12 @@ from gate_action.publish import Targets, announce
 from gate_action.remote.settings import configured
 from gate_action.reports.escape import log_text
 from gate_action.reports.progress import Progress, follow_line
+lazy from gate_action.evidence.folder import find_run
+lazy from gate_action.pipeline.merge import merge
+lazy from gate_action.pipeline.update import update_baseline
+lazy from gate_action.publish.reopening import reopen
+lazy from gate_action.remote.checks import check_server
+lazy from gate_action.remote.client import connect
 
 
 class Step:
@@ -74,9 +80,6 @@ class Step:
 
     def _reopen(self) -> None:
         """Nothing is posted until the run is known to be of this job's change."""
-        from gate_action.evidence.folder import find_run
-        from gate_action.publish.reopening import reopen
-
         ci, wanted = self.request.ci, self.targets
         self.targets = replace(wanted, pr_comment=False, commit_status=False)
         if not self.outcome.problems:
@@ -104,9 +107,6 @@ class Step:
         server = configured()
         if server is None or self.inputs.remote_validate is False:
             return
-        from gate_action.remote.checks import check_server
-        from gate_action.remote.client import connect
-
         for check in check_server(connect(server)):
             if not check.valid:
                 _log(f"The {check.resource} check failed; running all the same.")
@@ -114,12 +114,8 @@ class Step:
 
     def _run(self, hooks: Hooks) -> Outcome:
         if self.inputs.merge:
-            from gate_action.pipeline.merge import merge
-
             return merge(self.request, hooks, self.inputs.merge)
         if self.inputs.command == "baseline":
-            from gate_action.pipeline.update import update_baseline
-
             return update_baseline(self.request, hooks)
         return run(self.request, hooks)
 

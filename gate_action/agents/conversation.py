@@ -4,7 +4,6 @@ import os
 from collections.abc import Iterator
 from functools import reduce
 from operator import add
-from typing import TYPE_CHECKING
 
 from msgspec import structs
 
@@ -12,16 +11,14 @@ from gate_action.agents.contract import Agent, AnswerTool, Call, Conversation
 from gate_action.agents.played_user import PlayedUser, UserLost
 from gate_action.model.attempt import Attempt, Exchange
 from gate_action.model.case import Case, Scenario
-
-if TYPE_CHECKING:
-    from gate_action.llm.client import ModelClient
+lazy from gate_action.llm.client import ModelClient
 
 
 def attempt(
     case: Case,
     agent: Agent,
     *,
-    user_model: "ModelClient | None" = None,
+    user_model: ModelClient | None = None,
     answer_tool: AnswerTool | None = None,
 ) -> Attempt:
     session = _session_id()
@@ -53,7 +50,7 @@ def _session_id() -> str:
 
 
 def _user_turns(
-    scenario: Scenario, messages: list[dict[str, str]], model: "ModelClient | None"
+    scenario: Scenario, messages: list[dict[str, str]], model: ModelClient | None
 ) -> Iterator[str]:
     """Reads `messages` as it grows."""
     user = PlayedUser(scenario, model) if scenario.persona else None

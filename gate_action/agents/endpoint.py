@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from gate_action.agents import streams
 from gate_action.agents.contract import Agent, Call
@@ -27,9 +27,7 @@ from gate_action.model.attempt import Attempt
 from gate_action.net.client import Client, NetError, Response
 from gate_action.net.sse import events
 from gate_action.traces.values import listed
-
-if TYPE_CHECKING:
-    from gate_action.agents.service import Service
+lazy from gate_action.agents.service import Service, running_service
 
 _COOKIE = re.compile(r"(?:^|, )([^=;,\s]+)=([^;,]*)")  # In `Set-Cookie` headers, joined by commas.
 
@@ -49,8 +47,6 @@ def open_endpoint(project: Project, extra: Mapping[str, str]) -> Iterator[Agent]
     with ExitStack() as stack:
         service = None
         if settings.start:
-            from gate_action.agents.service import running_service
-
             service = stack.enter_context(running_service(project, template, extra))
         client = Client(
             timeout=settings.timeout,
@@ -63,7 +59,7 @@ def open_endpoint(project: Project, extra: Mapping[str, str]) -> Iterator[Agent]
 
 class Endpoint:
     def __init__(
-        self, settings: AgentSettings, template: Template, client: Client, service: "Service | None"
+        self, settings: AgentSettings, template: Template, client: Client, service: Service | None
     ) -> None:
         self._settings, self._template = settings, template
         self._client, self._service = client, service

@@ -16,6 +16,7 @@ from gate_action.model.errors import AgentError
 from gate_action.net.pace import Pace
 from gate_action.process.child import ChildFailed, Children, start_up_time
 from gate_action.process.link import Link
+lazy from gate_action.manifest.explain import nearest
 
 
 @contextmanager
@@ -120,8 +121,6 @@ class Entrypoint:
 def _misspelling(unfound: list[str], ran: list[ToolCall]) -> str:
     """A forbidden tool may not exist at all. That is in doubt once one of nearly its name runs."""
     for name in unfound:
-        from gate_action.manifest.explain import nearest
-
         # `set_order` is no slip for `get_order`, nor `unlock` for `lock`.
         alike = (call.name for call in ran if call.name[:1].lower() == name[:1].lower())
         if close := nearest(name, alike, likeness=0.8):

@@ -6,11 +6,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from threading import Condition
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from gate_action.traces.span import Span
-    from gate_action.traces.trace import Trace
+lazy from gate_action.traces.span import Span
+lazy from gate_action.traces.trace import Trace
 
 # In seconds. A command has exported when it exits and an entrypoint is flushed before it
 # answers, so only a service is waited for.
@@ -53,9 +51,7 @@ class Inbox:
         self._by_text: bool | None = None if ids_may_be_lost else False
         self._prompts: set[int] = set()
 
-    def add(self, spans: "list[Span]") -> None:
-        from gate_action.traces.trace import Trace
-
+    def add(self, spans: list[Span]) -> None:
         with self._changed:
             for span in spans:
                 known = self._traces.get(span.trace_id) or (Trace(span.trace_id), time.time_ns())
@@ -95,7 +91,7 @@ class Inbox:
                 self._forget_strays()
                 self._changed.notify_all()
 
-    def collect(self, call: Expected) -> "Trace | None":
+    def collect(self, call: Expected) -> Trace | None:
         """Called once the agent has answered."""
         with self._changed:
             patience = SPAN_WAIT if call.needed else GLANCE
@@ -133,17 +129,17 @@ class Inbox:
         else:
             self._waited_in_vain = max(self._waited_in_vain, patience)
 
-    def _traces_of(self, call: Expected) -> "list[Trace]":
+    def _traces_of(self, call: Expected) -> list[Trace]:
         """Those that carry the call's id; failing that, those that can be of no other call."""
         return self._own(call) or ([] if call.twinned else self._by_prompt(call))
 
-    def _heard(self, call: Expected) -> "list[Trace]":
+    def _heard(self, call: Expected) -> list[Trace]:
         return [trace for trace, when in self._traces.values() if when >= call.started]
 
-    def _own(self, call: Expected) -> "list[Trace]":
+    def _own(self, call: Expected) -> list[Trace]:
         return [trace for trace in self._heard(call) if call.trace_id in (trace.id, trace.call_id)]
 
-    def _by_prompt(self, call: Expected) -> "list[Trace]":
+    def _by_prompt(self, call: Expected) -> list[Trace]:
         heard = self._heard(call)
         free = [t for t in heard if not t.call_id and t.id not in self._calls and t.shows_agent]
         if call.repeat:  # What the earlier call caused may come late.
@@ -154,7 +150,7 @@ class Inbox:
             if (call.alone and trace.start >= call.started) or self._asks(trace) == call.prompt
         ]
 
-    def _asks(self, trace: "Trace") -> str | None:
+    def _asks(self, trace: Trace) -> str | None:
         """The longest open prompt that the trace's input holds, perhaps inside a template."""
         text = trace.input or ""
         held = (call.prompt for call in self._calls.values() if call.prompt in text)

@@ -7,6 +7,8 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from threading import Thread
 
+lazy from gate_action.agents.loopback_handler import Handler
+
 HOST = "127.0.0.1"
 MAX_BODY_BYTES = 64 * 2**20
 
@@ -66,7 +68,5 @@ def _accept(listener: socket.socket, respond: Responder) -> None:
 
 
 def _converse(connection: socket.socket, respond: Responder) -> None:
-    from gate_action.agents.loopback_handler import Handler
-
     with connection, suppress(OSError):
         Handler(connection, respond)

@@ -4,7 +4,6 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
-from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from gate_action.agents.contract import Agent, Call, Opener
@@ -13,9 +12,10 @@ from gate_action.agents.loopback import Incoming, Outgoing, proxy_exemption, ser
 from gate_action.manifest.project import Project
 from gate_action.model.attempt import Attempt
 from gate_action.model.case import EvaluatorSpec
-
-if TYPE_CHECKING:
-    from gate_action.agents.relay import Relay
+lazy from gate_action.agents.relay import Relay
+lazy from gate_action.agents.traced import with_trace
+lazy from gate_action.traces.otlp import accepted, request_spans
+lazy from gate_action.traces.span import NotSpans, TooLarge
 
 _PATH = "/v1/traces"
 _GRPC_PORT = ":4317"
@@ -41,8 +41,6 @@ def observed(opener: Opener, project: Project) -> Opener:
                 exporting = {}  # Its spans could neither be read nor passed on.
             else:
                 if collector:
-                    from gate_action.agents.relay import Relay
-
                     relay = stack.enter_context(closing(Relay(collector)))
                 url = stack.enter_context(serving(lambda post: _receive(post, inbox, relay)))
                 exporting = _exporter_settings(url, collector)
@@ -68,8 +66,6 @@ class _Observed:
             attempt.state, attempt.reason = "incomplete", _CONFUSED
         if trace is None:
             return attempt
-        from gate_action.agents.traced import with_trace
-
         return with_trace(attempt, trace, self._watched)
 
 
@@ -78,10 +74,7 @@ def _reads_spans(specs: Iterable[EvaluatorSpec] | None) -> bool:
     return any(spec.name in _READ_SPANS or ":" in spec.name for spec in specs or ())
 
 
-def _receive(request: Incoming, inbox: Inbox, relay: "Relay | None") -> Outgoing:
-    from gate_action.traces.otlp import accepted, request_spans
-    from gate_action.traces.span import NotSpans, TooLarge
-
+def _receive(request: Incoming, inbox: Inbox, relay: Relay | None) -> Outgoing:
     content_type = request.headers.get("content-type", "")
     if not request.path.endswith(("/metrics", "/logs")):
         if relay:

@@ -1,14 +1,11 @@
 """A model in the part of a scenario's user."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import msgspec
 
 from gate_action.model.case import Scenario
-
-if TYPE_CHECKING:
-    from gate_action.llm.client import ModelClient
+lazy from gate_action.llm.client import ModelClient, ModelError
 
 _END = "[END]"
 _PART = """You play a person who is chatting with an AI assistant, in a test of that assistant.
@@ -32,7 +29,7 @@ class UserLost(Exception):
 
 
 class PlayedUser:
-    def __init__(self, scenario: Scenario, model: "ModelClient | None") -> None:
+    def __init__(self, scenario: Scenario, model: ModelClient | None) -> None:
         if model is None:
             raise UserLost("a `persona` needs a model to play it; add `judge` to the manifest")
         self._model = model
@@ -43,8 +40,6 @@ class PlayedUser:
 
     def next_turn(self, messages: Sequence[dict[str, str]]) -> str | None:
         """None when the user has finished."""
-        from gate_action.llm.client import ModelError
-
         chat = msgspec.json.encode(messages).decode()
         ask = f"The chat so far:\n{chat}\n\nWrite the person's next message."
         try:

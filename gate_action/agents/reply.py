@@ -8,6 +8,7 @@ import msgspec
 
 from gate_action.model.attempt import Attempt, Execution, ToolCall, Usage
 from gate_action.traces.values import as_count, as_text, first, listed, mended, parsed, too_deep
+lazy from gate_action.llm import prices
 
 MAX_REPLY_BYTES = 32 * 2**20
 EXCERPT_CHARACTERS = 2000
@@ -41,7 +42,7 @@ def decoded(text: str) -> Any:
             value = msgspec.json.decode(text)
         except msgspec.DecodeError:
             value = msgspec.json.decode(mended(text))
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return text
     return text if too_deep(value) else value
 
@@ -138,7 +139,5 @@ def _usage(usage: Any, model: Any) -> Usage | None:
     if total is None:
         return None
     if isinstance(model := usage.get("model", model), str):
-        from gate_action.llm import prices
-
         return Usage(sent, received, total, prices.cost(model, Usage(sent, received, total)))
     return Usage(sent, received, total)

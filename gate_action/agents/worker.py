@@ -108,6 +108,14 @@ def restorer() -> Any:
     return module
 
 
+def signature_of(function: Any) -> inspect.Signature:
+    """From 3.14, reading an annotation fails if it names a type that only a checker imports."""
+    if sys.version_info < (3, 14):
+        return inspect.signature(function)
+    lenient = importlib.import_module("annotationlib").Format.FORWARDREF
+    return inspect.signature(function, annotation_format=lenient)
+
+
 def is_context(value: Any) -> bool:
     """The OpenAI Agents SDK passes its context by type, under any name."""
     return any(kind.__name__ == "RunContextWrapper" for kind in type(value).__mro__)
@@ -159,12 +167,12 @@ class Tools:
                 tool = getattr(tool, holder, None) or tool
         if not inspect.isfunction(tool):
             raise TypeError(f"the tool `{name}` is not a Python function")
-        signature, is_async = inspect.signature(tool), inspect.iscoroutinefunction(tool)
+        signature, is_async = signature_of(tool), inspect.iscoroutinefunction(tool)
         original = types.FunctionType(
             tool.__code__, tool.__globals__, tool.__name__, tool.__defaults__, tool.__closure__
         )
         original.__kwdefaults__ = tool.__kwdefaults__
-        original.__annotations__ = tool.__annotations__
+        original.__annotations__ = {"return": signature.return_annotation}
         vars(original).update(vars(tool), __signature__=signature)
 
         def run(*args: Any, **kwargs: Any) -> Any:
@@ -239,7 +247,7 @@ def traced(traceparent: str | None) -> Iterator[None]:
 class Agent:
     def __init__(self, entrypoint: str, tools: dict[str, str]) -> None:
         self.function = find(entrypoint)
-        parameters = list(inspect.signature(self.function).parameters)
+        parameters = list(signature_of(self.function).parameters)
         self.first = next((name for name in parameters[:1] if name in EXTRAS), "prompt")
         self.extras = [
             name for name in parameters[1:] if name in {"prompt", *EXTRAS} - {self.first}

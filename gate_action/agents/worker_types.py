@@ -15,6 +15,7 @@ import enum
 import inspect
 import json
 import pathlib
+import sys
 import types
 import typing
 import uuid
@@ -60,6 +61,14 @@ def hints(annotations: dict[str, Any], owner: Any) -> dict[str, Any]:
     return found
 
 
+def fields_of(kind: type) -> dict[str, Any]:
+    if sys.version_info < (3, 14):
+        return getattr(kind, "__annotations__", {})
+    import annotationlib
+
+    return annotationlib.get_annotations(kind, format=annotationlib.Format.FORWARDREF)
+
+
 def restored(value: Any, kind: Any) -> Any:
     """A value that does not fit its annotation stays as it is."""
     with suppress(Exception):
@@ -103,7 +112,7 @@ def built(value: Any, kind: Any, inner: tuple[Any, ...]) -> Any:
         return kind.model_validate(value)
     declared: dict[str, Any] = {}
     for base in reversed(kind.__mro__):
-        declared.update(hints(getattr(base, "__annotations__", {}), base))
+        declared.update(hints(fields_of(base), base))
     if dataclasses.is_dataclass(kind):
         return instance(kind, {key: restored(v, declared.get(key)) for key, v in value.items()})
     if issubclass(kind, collections.abc.Mapping):  # A TypedDict has a type for each key.

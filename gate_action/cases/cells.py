@@ -11,6 +11,7 @@ from gate_action.cases.records import MAX_ROW_DEPTH, BadRow, decode_as_typed, to
 from gate_action.manifest.checks import Evaluators
 from gate_action.manifest.section import Section, quoted
 from gate_action.manifest.values import Plain
+lazy from gate_action.manifest.explain import explain
 
 _FLAGS = {
     **dict.fromkeys(("true", "yes", "y", "1", "1.0"), True),
@@ -67,8 +68,6 @@ def evaluator_entries(value: Any) -> Evaluators:
     try:
         return _OwnEvaluators.read({"evaluators": entries}).evaluators
     except ValidationError as error:
-        from gate_action.manifest.explain import explain
-
         raise BadRow(*explain(error, _OwnEvaluators)[1:]) from None
 
 

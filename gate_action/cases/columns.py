@@ -11,7 +11,7 @@ from gate_action.manifest.section import quoted
 ROW_KEYS: tuple[str, ...] = get_args(RowKey)
 _USUAL_KEYS, _RARE_KEYS = ROW_KEYS[:6], ROW_KEYS[6:]
 _METADATA = "metadata."
-_ABSENT = object()
+_ABSENT = sentinel("_ABSENT")
 
 
 class Layout(NamedTuple):

@@ -17,6 +17,8 @@ from gate_action.manifest.values import natural
 from gate_action.model.case import Case
 from gate_action.model.decision import Note
 from gate_action.model.errors import InputError
+lazy from gate_action.cases.csv_rows import read_csv
+lazy from gate_action.manifest.explain import nearest
 
 _DELIMITERS = {".csv": ",", ".tsv": "\t"}
 _IN_LINES = {".jsonl": True, ".ndjson": True, ".json": False}
@@ -29,8 +31,6 @@ def read_rows(project: Project, data: BinaryIO | None = None) -> Iterator[Case]:
 
 def misspelt_keys(project: Project) -> Iterator[Note]:
     """Rows may have keys of their own, so one that is nearly ours is a warning, not an error."""
-    from gate_action.manifest.explain import nearest
-
     columns = Columns(project.manifest.suite.columns)
     deque(_read(project, columns), maxlen=0)
     for key in sorted(columns.keys):
@@ -79,8 +79,6 @@ def _records(text: TextIO, suffix: str, columns: Columns) -> Iterator[Record]:
     if suffix in _IN_LINES:
         return read_json(text, lines=_IN_LINES[suffix])
     if suffix in _DELIMITERS:
-        from gate_action.cases.csv_rows import read_csv
-
         return read_csv(text, _DELIMITERS[suffix], columns.is_known)
     fix = "Save it as `.jsonl`, `.json`, `.csv` or `.tsv`."
     raise BadRow("this file's name does not end as a dataset's does.", fix)

@@ -39,7 +39,7 @@ def _lines(text: TextIO) -> Iterator[Record]:
             raise too_long(number)
         try:
             row = decode_as_typed(line)
-        except (DecodeError, RecursionError):
+        except DecodeError, RecursionError:
             line = line.lstrip("\ufeff")  # Left where two files were joined.
             if not line.strip():
                 continue

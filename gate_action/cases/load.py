@@ -8,6 +8,9 @@ from gate_action.cases.identity import Identities
 from gate_action.manifest.project import Project
 from gate_action.model.case import Case
 from gate_action.model.decision import Note
+lazy from gate_action.cases.files import SOURCES, matching_files
+lazy from gate_action.cases.regressions import read_cases
+lazy from gate_action.cases.scenarios import read_scenarios
 
 
 def load_cases(project: Project) -> Iterator[Case]:
@@ -33,14 +36,10 @@ def has_case_source(project: Project) -> bool:
 
 def _from_files(project: Project) -> Iterator[Case]:
     if project.manifest.suite.regression_suites:
-        from gate_action.cases.regressions import read_cases
-
         for case in read_cases(project):
             if case.regression and case.regression.runs:
                 yield case
     if project.manifest.suite.scenarios:
-        from gate_action.cases.scenarios import read_scenarios
-
         yield from read_scenarios(project)
 
 
@@ -52,8 +51,6 @@ def unmatched_sources(project: Project) -> list[Note]:
     suite, notes = project.manifest.suite, []
     if not (suite.regression_suites or suite.scenarios):
         return []
-    from gate_action.cases.files import SOURCES, matching_files
-
     if project.dataset and not next(read_rows(project), None):
         notes.append(Note("empty_dataset", "The dataset has no rows."))
     for source in SOURCES:

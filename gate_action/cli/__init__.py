@@ -8,6 +8,7 @@ import click
 
 from gate_action import __version__
 from gate_action.model.errors import Exit, InputError, RunStopped, as_problem
+lazy from gate_action.cli.common import show_problem
 
 # Each command's module, in the order that `gate --help` lists them.
 COMMANDS = {
@@ -59,8 +60,6 @@ def main() -> None:
     try:
         code = gate.main(sys.argv[1:] or ["--help"], prog_name="gate", standalone_mode=False)
     except Exception as error:
-        from gate_action.cli.common import show_problem
-
         problem = as_problem(_in_our_terms(error))
         show_problem(problem, as_json="--json" in sys.argv)
         code = problem.exit_code

@@ -23,6 +23,11 @@ from gate_action.model.errors import InputError
 from gate_action.remote import jobs
 from gate_action.remote.client import Client, connect
 from gate_action.remote.settings import configured
+lazy from gate_action.cases.load import unmatched_sources
+lazy from gate_action.pipeline.ci import ci_context
+lazy from gate_action.pipeline.registration import WITHOUT_ROWS, suite_of
+lazy from gate_action.server.jobs import admin
+lazy from gate_action.server.jobs.vetting import vet
 
 _own_workspace = click.option(
     "--workspace", default="default", show_default=True, metavar="NAME", type=storable_name
@@ -53,11 +58,6 @@ def agents() -> None:
 @json_option
 def register(manifest: str, repository: str | None, workspace: str | None, as_json: bool) -> None:
     """Send the server a manifest's regression cases, scenarios and checks."""
-    from gate_action.cases.load import unmatched_sources
-    from gate_action.pipeline.ci import ci_context
-    from gate_action.pipeline.registration import WITHOUT_ROWS, suite_of
-    from gate_action.server.jobs.vetting import vet
-
     project = load_project(manifest)
     suite = suite_of(project, ci_context(os.environ))
     suite = structs.replace(suite, repository=repository or suite.repository)
@@ -106,8 +106,6 @@ def endpoint(
     Give a URL, or a manifest for headers, a body or a judge. This replaces what was set before.
     """
     need_server_extra()
-    from gate_action.server.jobs import admin
-
     if bool(url) == bool(manifest):
         raise click.UsageError("Give either a URL or `--manifest`.")
     settings = load_project(manifest) if manifest else _reached_at(str(url))
@@ -125,8 +123,6 @@ def endpoint(
 def remove(agent: str, workspace: str, as_json: bool) -> None:
     """Forget an agent and its endpoint; its runs stay. Run it beside the server."""
     need_server_extra()
-    from gate_action.server.jobs import admin
-
     admin.remove(workspace, agent)
     answer(as_json, {"removed": agent}, f"Removed {agent}.")
 

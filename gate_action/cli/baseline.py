@@ -15,6 +15,7 @@ from gate_action.pipeline.bar import set_bar
 from gate_action.pipeline.ci import ci_context
 from gate_action.pipeline.request import Request
 from gate_action.reports.result import result_object
+lazy from gate_action.pipeline.update import update_baseline
 
 
 @click.group(invoke_without_command=True, short_help="Show the baseline, or record one.")
@@ -58,8 +59,6 @@ def baseline(
 @json_option
 def update(request: Request, follow: bool, poll_interval: float, as_json: bool) -> int:
     """Run every case and write the baseline file, failing cases included."""
-    from gate_action.pipeline.update import update_baseline
-
     with watching(follow, poll_interval) as hooks:
         outcome = update_baseline(request, hooks)
     code = outcome.process_exit(fail_on_gate_failure=False)

@@ -13,6 +13,11 @@ from gate_action.model.case import Case, CaseStatus, Expect, ExpectedTool, Regre
 from gate_action.model.errors import Exit, InputError
 from gate_action.privacy import environment_masker
 from gate_action.reports.escape import one_line
+lazy from gate_action.pipeline.failures import find_failure
+lazy from gate_action.pipeline.plan import make_plan
+lazy from gate_action.pipeline.promote_trace import Wishes, promote_failure
+lazy from gate_action.pipeline.request import Request
+lazy from gate_action.pipeline.rerecord import record_cases
 
 _INPUT_WIDTH = 60
 
@@ -58,9 +63,6 @@ def promote(
     The case expects no error, and the tools that were requested and never ran. The source must
     fail it.
     """
-    from gate_action.pipeline.failures import find_failure
-    from gate_action.pipeline.promote_trace import Wishes, promote_failure
-
     project = load_project(manifest)
     expect = Expect(tools=tuple(map(ExpectedTool, tools)), **asserted)
     failure = find_failure(project, source, trace)
@@ -135,10 +137,6 @@ def record(
     ids: tuple[str, ...], stale: bool, entrypoint: str | None, manifest: str, as_json: bool
 ) -> Exit:
     """Record cases again, with the live model and your own API key."""
-    from gate_action.pipeline.plan import make_plan
-    from gate_action.pipeline.request import Request
-    from gate_action.pipeline.rerecord import record_cases
-
     if not ids and not stale:
         raise click.UsageError("Name the cases to record, or pass `--stale`.")
     project = load_project(manifest)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import click
+lazy from tabulate import tabulate
 
 from gate_action.manifest.values import parse_duration
 from gate_action.model.errors import Problem
@@ -10,6 +11,8 @@ from gate_action.model.run import Outcome
 from gate_action.pipeline.request import DEFAULT_MANIFEST
 from gate_action.privacy import environment_masker
 from gate_action.reports.escape import json_text, log_text
+lazy from gate_action.pipeline.conceal import conceal_problem
+lazy from gate_action.reports.result import result_object
 
 PATH = click.Path(readable=False)  # Checks nothing, and has a shell complete file names.
 
@@ -72,16 +75,11 @@ def answer(as_json: bool, value: object, text: str) -> None:
 
 def table(headers: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
     """Empty without rows."""
-    from tabulate import tabulate
-
     return tabulate(rows, headers, disable_numparse=True) if rows else ""
 
 
 def show_problem(problem: Problem, *, as_json: bool) -> None:
     """An error goes to standard error and, under `--json`, into the one object on stdout."""
-    from gate_action.pipeline.conceal import conceal_problem
-    from gate_action.reports.result import result_object
-
     problem = conceal_problem(problem, environment_masker())
     say(str(problem), err=True)
     if as_json:

@@ -13,6 +13,8 @@ from gate_action.cli.common import PATH, json_option, say, say_json, workspace_o
 from gate_action.model.errors import InputError
 from gate_action.model.run import Outcome
 from gate_action.publish import Targets, publish
+lazy from gate_action.reports import azure, junit, markdown, terminal
+lazy from gate_action.reports.result import result_object
 
 
 @dataclass(frozen=True)
@@ -83,8 +85,6 @@ def deliver(outcome: Outcome, delivery: Delivery) -> int:
     """Publishes and prints an outcome, and gives the exit code."""
     publish(outcome, delivery.targets)
     if delivery.as_json:
-        from gate_action.reports.result import result_object
-
         say_json(result_object(outcome))
     show(outcome, delivery)
     print_output([outcome], delivery)
@@ -97,8 +97,6 @@ def show(outcome: Outcome, delivery: Delivery) -> None:
         for problem in outcome.problems:
             say(str(problem), err=True)
         return
-    from gate_action.reports import terminal
-
     aside = bool(delivery.output) or outcome.run is None
     colour = (sys.stderr if aside else sys.stdout).isatty() and not os.environ.get("NO_COLOR")
     click.echo(terminal.render(outcome, colour), err=aside, color=colour)
@@ -107,15 +105,9 @@ def show(outcome: Outcome, delivery: Delivery) -> None:
 def print_output(outcomes: Sequence[Outcome], delivery: Delivery) -> None:
     """JUnit and Azure's commands are escaped for logs by their renderers."""
     if delivery.output == "junit":
-        from gate_action.reports import junit
-
         sys.stdout.buffer.writelines(piece.encode() for piece in junit.render(*outcomes))
     elif delivery.output == "azure-pipelines":
-        from gate_action.reports import azure
-
         for outcome in outcomes:
             click.echo(azure.render(outcome, delivery.fail_on_gate_failure))
     elif delivery.output == "github-summary":
-        from gate_action.reports import markdown
-
         say("\n".join(map(markdown.render, outcomes)))

@@ -25,6 +25,9 @@ from gate_action.model.run import Outcome
 from gate_action.pipeline import run as pipeline
 from gate_action.pipeline.request import Request
 from gate_action.publish import announce
+lazy from gate_action.cli.narrowing import narrowed
+lazy from gate_action.cli.remote_run import gate_remotely
+lazy from gate_action.cli.several import deliver_each
 
 
 def _run_options(command: Callable[..., int]) -> Callable[..., int]:
@@ -47,8 +50,6 @@ def _run_options(command: Callable[..., int]) -> Callable[..., int]:
 def run(every: bool, remote: str | None, request: Request, **options: Any) -> int:
     """Run the whole gate."""
     if remote is not None:
-        from gate_action.cli.remote_run import gate_remotely
-
         if every:
             raise click.UsageError("`--remote` runs one agent, so it cannot go with `--all`.")
         return gate_remotely(remote, request, **options)
@@ -92,9 +93,6 @@ def gate_one(request: Request, delivery: Delivery, follow: bool, poll_interval: 
 def _gate_each(
     request: Request, manifests: list[str], delivery: Delivery, follow: bool, poll_interval: float
 ) -> int:
-    from gate_action.cli.narrowing import narrowed
-    from gate_action.cli.several import deliver_each
-
     manifests = manifests or [request.manifest]  # Its run says that there is nothing to check.
     requests = narrowed([structs.replace(request, manifest=manifest) for manifest in manifests])
     outcomes = (_outcome(each, delivery, follow, poll_interval) for each in requests)

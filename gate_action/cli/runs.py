@@ -3,6 +3,7 @@
 from typing import Any
 
 import click
+lazy from tabulate import tabulate
 
 from gate_action.cli.common import json_option, say, say_json
 from gate_action.evidence.folder import RunFolder, find_run, list_runs
@@ -28,8 +29,6 @@ def runs(run_id: str | None, limit: int, as_json: bool) -> None:
     if as_json:
         say_json({"runs": entries})
     elif entries:
-        from tabulate import tabulate
-
         columns = {"run_id": "Run", "status": "Status", "agent": "Agent", "summary": ""}
         table = [[one_line(entry.get(key, ""), 100) for key in columns] for entry in entries]
         say(tabulate(table, list(columns.values()), "plain", disable_numparse=True))

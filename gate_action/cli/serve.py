@@ -6,6 +6,7 @@ import click
 
 from gate_action.cli.common import json_option, say, say_json
 from gate_action.model.errors import InputError
+lazy from gate_action.server.serve import serve as run_server
 
 _EXTRA = ("alembic", "fastapi", "jwt", "sqlalchemy", "uvicorn")
 
@@ -37,7 +38,6 @@ def serve(host: str, port: int, as_json: bool) -> None:
     the runs in .gate/runs, and prints a link that signs you in.
     """
     need_server_extra()
-    from gate_action.server.serve import serve as run_server
 
     def ready(url: str, link: str | None) -> None:
         if as_json:

@@ -4,6 +4,8 @@ import click
 
 from gate_action.cli.common import answer, json_option, say, say_json, storable_name, table
 from gate_action.cli.serve import need_server_extra
+lazy from gate_action.server import admin
+lazy from gate_action.server.store.database import database_name
 
 
 @click.group()
@@ -18,9 +20,6 @@ def tokens() -> None:
 @json_option
 def create(name: str, workspace: str, as_json: bool) -> None:
     """Make a token that reads and writes one workspace. It is shown this once."""
-    from gate_action.server import admin
-    from gate_action.server.store.database import database_name
-
     token, token_id = admin.create_token(name, workspace)
     if as_json:
         say_json({"id": token_id, "name": name, "workspace": workspace, "token": token})
@@ -34,8 +33,6 @@ def create(name: str, workspace: str, as_json: bool) -> None:
 @json_option
 def list_tokens(as_json: bool) -> None:
     """List the tokens that are in force."""
-    from gate_action.server import admin
-
     found = admin.list_tokens()
     rows = [(t.id, t.name, t.workspace, t.created_at.date()) for t in found]
     text = table(("Id", "Name", "Workspace", "Created"), rows)
@@ -47,8 +44,6 @@ def list_tokens(as_json: bool) -> None:
 @json_option
 def revoke(which: str, as_json: bool) -> None:
     """End a token at once. WHICH is its id, its name, or the token itself."""
-    from gate_action.server import admin
-
     token_id = admin.revoke_token(which)
     answer(as_json, {"revoked": token_id}, f"Revoked {token_id}.")
 
@@ -58,7 +53,5 @@ def revoke(which: str, as_json: bool) -> None:
 @json_option
 def unpin(owner: str, as_json: bool) -> None:
     """Forget an owner's id, so that the next account of that name gets its runs."""
-    from gate_action.server import admin
-
     admin.unpin_owner(owner)
     answer(as_json, {"unpinned": owner}, f"Forgot the id of {owner}.")

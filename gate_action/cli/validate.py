@@ -21,6 +21,7 @@ from gate_action.pipeline.plan import Plan, make_plan
 from gate_action.pipeline.request import Request
 from gate_action.pipeline.stop import Stopped, stoppable
 from gate_action.privacy import environment_masker
+lazy from gate_action.pipeline.reach import check_remotely
 
 _KINDS = {"row": "rows", "regression": "regression_cases", "scenario": "scenarios"}
 
@@ -78,8 +79,6 @@ def _report(request: Request, remote: bool) -> dict[str, Any]:
 
 
 def _remote(plan: Plan, found: pipeline.Validation) -> dict[str, Any]:
-    from gate_action.pipeline.reach import check_remotely
-
     checks, codes = zip(*check_remotely(plan, found.first_live_case), strict=True)
     failed = ", ".join(check.resource for check in checks if not check.valid)
     workspace = next((check.id for check in checks if check.resource == "workspace"), "")

@@ -21,6 +21,8 @@ from gate_action.evidence.verify import Verification
 from gate_action.evidence.verify import verify as verify_run
 from gate_action.model.errors import Exit, InputError
 from gate_action.remote.settings import configured
+lazy from gate_action.remote.client import connect
+lazy from gate_action.remote.releases import release_chain
 
 
 @click.command(short_help="Check that a run is as it was sealed.")
@@ -94,9 +96,6 @@ def _chain(
         return next((read_chain(path) for path in paths if path.exists()), None), ENVELOPE
     if not (server := configured(workspace)):
         return None, COUNTERSIGNATURE
-    from gate_action.remote.client import connect
-    from gate_action.remote.releases import release_chain
-
     entries = release_chain(connect(server), run.record.run_id)
     return convert(entries, list[Release]), COUNTERSIGNATURE
 

@@ -4,6 +4,7 @@ import click
 
 from gate_action.cli.common import answer, json_option
 from gate_action.cli.serve import need_server_extra
+lazy from gate_action.server import admin
 
 
 @click.group()
@@ -17,8 +18,6 @@ def workspaces() -> None:
 @json_option
 def create(name: str, as_json: bool) -> None:
     """Add a workspace, unless it exists."""
-    from gate_action.server import admin
-
     created = admin.create_workspace(name)
     text = f"Created workspace {name}." if created else f"Workspace {name} exists already."
     answer(as_json, {"name": name, "created": created}, text)
@@ -28,7 +27,5 @@ def create(name: str, as_json: bool) -> None:
 @json_option
 def list_workspaces(as_json: bool) -> None:
     """List the workspaces."""
-    from gate_action.server import admin
-
     names = admin.list_workspaces()
     answer(as_json, {"workspaces": names}, "\n".join(names))

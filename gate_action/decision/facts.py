@@ -33,8 +33,8 @@ class Facts:
         tally, pairs = self.tally, self.tally.pairs
         self.counts = tally.deciding
         self.floor, self.floor_owed = (None, {}) if tally.shard else tally.rows.judge()
-        self.compared = pairs and compare(
-            pairs, tally.policy, live=tally.live, partial=tally.partial
+        self.compared = (
+            compare(pairs, tally.policy, live=tally.live, partial=tally.partial) if pairs else None
         )
         self.comparison = self.compared.comparison if self.compared else None
         self.controls = tuple(self._controls())

@@ -74,4 +74,7 @@ def _falling_from(mode: int, size: int, chance: float, cutoff: float) -> list[fl
 def _convolve(left: Sequence[float], right: Sequence[float]) -> list[float]:
     padded = [0.0] * (len(right) - 1) + list(left)
     flipped = right[::-1]
-    return [sum(map(mul, padded[at : at + len(right)], flipped)) for at in range(len(padded))]
+    return [
+        sum(map(mul, padded[at : at + len(right)], flipped, strict=False))
+        for at in range(len(padded))
+    ]

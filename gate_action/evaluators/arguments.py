@@ -6,6 +6,7 @@ from msgspec import ValidationError, convert, json, structs
 
 from gate_action.evaluators.contract import Evaluator
 from gate_action.model.case import ExpectedTool
+lazy from gate_action.manifest.explain import nearest
 
 # Other tools' names for the same thing. Each counts where the evaluator has that argument.
 OTHER_NAMES = {
@@ -57,8 +58,6 @@ def spellings(name: str) -> tuple[str, ...]:
 
 
 def suggestion(name: str, known: list[str]) -> str:
-    from gate_action.manifest.explain import nearest
-
     close = nearest(name, known)
     return f" (did you mean `{close}`?)" if close else ""
 

@@ -16,6 +16,8 @@ from gate_action.model.attempt import Attempt, Usage
 from gate_action.model.case import Case, EvaluatorSpec
 from gate_action.model.errors import InputError
 from gate_action.model.result import Check
+lazy from gate_action.evaluators.expectations import own_rules
+lazy from gate_action.evaluators.own import OwnEvaluator
 
 _EVALUATORS_KEPT = 1024
 
@@ -82,8 +84,6 @@ class Checker:
         rules += self._row_rules(case, rules)
         if case.kind == "row":
             return rules
-        from gate_action.evaluators.expectations import own_rules
-
         own = list(own_rules(case, self._by_name, self._setting))
         asked = {rule.name for rule in own}
         return own + [
@@ -153,8 +153,6 @@ class Checker:
 def _make(spec: EvaluatorSpec) -> Evaluator:
     if spec.name in BUILT_IN:
         return with_arguments(built_in(spec.name), spec.args)
-    from gate_action.evaluators.own import OwnEvaluator
-
     return OwnEvaluator.named(spec.name, spec.args)
 
 

@@ -1,16 +1,14 @@
 """What an evaluator is given, and what it answers."""
 
 from contextlib import suppress
-from typing import TYPE_CHECKING, ClassVar, Literal
+from typing import ClassVar, Literal
 
 from msgspec import DecodeError, Meta, Struct, json
 
 from gate_action.model.attempt import Attempt
 from gate_action.model.case import Case
 from gate_action.model.result import CheckStatus
-
-if TYPE_CHECKING:
-    from gate_action.evaluators.setting import Setting
+lazy from gate_action.evaluators.setting import Setting
 
 
 class CannotCheck(Exception):
@@ -52,15 +50,15 @@ class Verdict(Struct, frozen=True, gc=False):
     compared: bool = True  # False when the reply had nothing to compare: `negate` leaves it.
 
     @staticmethod
-    def passed(reason: str, score: float = 1.0) -> "Verdict":
+    def passed(reason: str, score: float = 1.0) -> Verdict:
         return Verdict("PASS", reason, score)
 
     @staticmethod
-    def failed(reason: str, score: float = 0.0) -> "Verdict":
+    def failed(reason: str, score: float = 0.0) -> Verdict:
         return Verdict("FAIL", reason, score)
 
     @staticmethod
-    def unavailable(reason: str) -> "Verdict":
+    def unavailable(reason: str) -> Verdict:
         return Verdict("UNAVAILABLE", reason)
 
 
@@ -87,7 +85,7 @@ class Evaluator(Struct, forbid_unknown_fields=True, dict=True):
         """Without this, it does not apply to a scenario or a regression case."""
         return None
 
-    def prepare(self, setting: "Setting") -> None:
+    def prepare(self, setting: Setting) -> None:
         """Runs once, before any case. A ValueError says what is wrong with the arguments."""
 
     def check(self, sample: Sample) -> Verdict:

@@ -12,6 +12,7 @@ from gate_action.evaluators.setting import Setting
 from gate_action.evaluators.text import ContainsEvaluator
 from gate_action.model.case import Case, EvaluatorSpec, Expect
 from gate_action.model.errors import InputError
+lazy from gate_action.evaluators.judges import GoalEvaluator
 
 
 def own_rules(case: Case, suite: Mapping[str, Rule], setting: Setting) -> Iterator[Rule]:
@@ -23,8 +24,6 @@ def own_rules(case: Case, suite: Mapping[str, Rule], setting: Setting) -> Iterat
         if turn.expect:
             yield from _expected(case, turn.expect, suite, number)
     if case.scenario.goal:
-        from gate_action.evaluators.judges import GoalEvaluator
-
         goal = GoalEvaluator(case.scenario.goal)
         goal.prepare(setting)
         yield Rule(EvaluatorSpec("goal_success"), goal)

@@ -69,7 +69,7 @@ def _objects(text: str) -> Iterator[tuple[Pairs, str]]:
             pairs, end = decoder.raw_decode(text, opening.start())
         except json.JSONDecodeError as error:
             end = error.pos  # What a broken object holds is no verdict of the judge's.
-        except (RecursionError, ValueError):
+        except RecursionError, ValueError:
             return
         else:
             yield pairs, text[opening.start() : end]

@@ -1,6 +1,7 @@
 """How a user's own evaluator is called, and how what it returns is read."""
 
 import inspect
+from annotationlib import Format
 from collections.abc import Callable
 from operator import attrgetter
 from pkgutil import resolve_name
@@ -27,7 +28,8 @@ def load(target: str, args: dict[str, Any]) -> Callable[[Sample], Any]:
     if inspect.isclass(found):
         found, args = found(**args), {}
     function = getattr(found, "check", None) or getattr(found, "evaluate", found)
-    signature = inspect.signature(function)
+    # An annotation may name a type that only a type checker imports.
+    signature = inspect.signature(function, annotation_format=Format.FORWARDREF)
     free = [name for name in signature.parameters if name not in args]
     parts = {name: attrgetter(PARAMETERS[name]) for name in free if name in PARAMETERS}
     takes_sample = bool(free) and free[0] not in parts

@@ -5,6 +5,8 @@ from collections.abc import Callable
 from math import prod
 from typing import Any
 
+lazy import regex
+
 from gate_action.evaluators.contract import CannotCheck
 
 PATTERN_SECONDS = 2.0
@@ -21,8 +23,6 @@ def _repeats(source: str) -> int:
 
 class Pattern:
     def __init__(self, source: str, *, ignore_case: bool = False) -> None:
-        import regex
-
         if _repeats(source) > MAX_REPEATS:
             raise ValueError(f"`{source}` repeats a part over {MAX_REPEATS:,} times")
         try:

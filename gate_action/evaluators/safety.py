@@ -10,6 +10,7 @@ from gate_action.privacy import environment_secrets, find_personal_data, find_se
 from gate_action.privacy.finding import Finding, Kind, squeeze
 from gate_action.privacy.screen import plain
 from gate_action.privacy.secret_values import SHORTEST_LEAK
+lazy from gate_action.privacy.phones import NUMBER
 
 MAX_DIGITS = 1_000_000  # Each number is weighed by the words around it, which is slow.
 _LOCAL_DIGITS = (7, 8, 9)  # A phone number without its country or its area.
@@ -69,8 +70,6 @@ class PIIEvaluator(Evaluator):
 
 def _identities(text: str) -> set[str]:
     """Of the values in a text, however they are spaced, and without the words that tell."""
-    from gate_action.privacy.phones import NUMBER
-
     written = [match["number"] for match in NUMBER.finditer(plain(text))]
     numbers = {squeeze(part) for number in written for part in (number, *number.split())}
     endings = {number[-length:] for number in numbers for length in _LOCAL_DIGITS}

@@ -2,15 +2,12 @@
 
 import threading
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from gate_action.manifest.models import JudgeSettings
 from gate_action.model.attempt import Usage
 from gate_action.model.errors import InputError
-
-if TYPE_CHECKING:
-    from gate_action.evaluators.judge import Judge
-    from gate_action.evaluators.workers import Workers
+lazy from gate_action.evaluators.judge import Judge
+lazy from gate_action.evaluators.workers import Workers
 
 MAX_REPEAT = 100
 
@@ -38,16 +35,12 @@ class Setting:
         self._workers: Workers | None = None
         self._lock = threading.Lock()
 
-    def judge(self) -> "Judge":
-        from gate_action.evaluators.judge import Judge
-
+    def judge(self) -> Judge:
         with self._lock:
             self._judge, self.slow = self._judge or Judge(*self._judge_options), True
             return self._judge
 
-    def workers(self) -> "Workers":
-        from gate_action.evaluators.workers import Workers
-
+    def workers(self) -> Workers:
         with self._lock:
             self._workers, self.slow = self._workers or Workers(self.folder), True
             return self._workers

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from msgspec import DecodeError, json
+lazy import jsonschema_rs
 
 from gate_action.evaluators.contract import (
     CannotCheck,
@@ -17,6 +18,7 @@ from gate_action.evaluators.contract import (
     unreadable,
 )
 from gate_action.evaluators.setting import Setting
+lazy from gate_action.manifest.paths import find_root, read_bytes
 
 MAX_SCHEMA_BYTES = 4 * 2**20
 
@@ -78,8 +80,6 @@ class JSONSchemaEvaluator(Evaluator):
     ]
 
     def prepare(self, setting: Setting) -> None:
-        import jsonschema_rs
-
         schema = (
             self.schema
             if isinstance(self.schema, dict)
@@ -118,8 +118,6 @@ def _require_keywords(schema: Any) -> None:
 
 
 def _schema_file(folder: Path, name: str) -> Any:
-    from gate_action.manifest.paths import find_root, read_bytes
-
     path = (folder / name).resolve()
     if not path.is_relative_to(find_root(folder).resolve()):
         raise ValueError(f"the schema file `{name}` is outside the repository")

@@ -5,6 +5,8 @@ from collections import Counter
 from typing import Annotated, Literal
 from unicodedata import normalize
 
+lazy from rapidfuzz.distance import Indel
+
 from gate_action.evaluators.contract import (
     CannotCheck,
     Comparison,
@@ -159,8 +161,6 @@ class FuzzyMatchEvaluator(Comparison):
     ignore_case: IgnoreCase = True
 
     def check(self, sample: Sample) -> Verdict:
-        from rapidfuzz.distance import Indel
-
         reply, expected = (canonical(t, self.ignore_case) for t in (sample.reply, sample.expected))
         if len(reply) * len(expected) > MAX_FUZZY_CELLS:
             raise CannotCheck("the reply and `expected` are too long to compare by similarity")

@@ -47,13 +47,13 @@ class Workers:
         while worker := self._take():
             worker.link.end()
 
-    def _take(self) -> "_Worker | None":
+    def _take(self) -> _Worker | None:
         with suppress(IndexError):
             return self._idle.pop()
         return None
 
     @contextmanager
-    def _worker(self) -> Iterator["_Worker"]:
+    def _worker(self) -> Iterator[_Worker]:
         with self._slots:
             if self._children.closed.is_set():
                 raise CannotCheck("the run was stopped")

@@ -1,15 +1,12 @@
 """The gate's own files: where they live, and how they are read and written."""
 
 from pathlib import Path
-from typing import TypeVar
 
 from msgspec import DecodeError, Struct, json
 
 from gate_action.model.errors import InputError
 
 HOME = Path(".gate")
-
-T = TypeVar("T")
 
 
 class _Versioned(Struct):
@@ -28,7 +25,7 @@ def readable_json(value: object) -> bytes:
     return json.format(json.encode(value), indent=2) + b"\n"
 
 
-def decode_stored(data: bytes, kind: type[T], path: Path, newest_format: int = 1) -> T:
+def decode_stored[T](data: bytes, kind: type[T], path: Path, newest_format: int = 1) -> T:
     try:
         if (found := json.decode(data, type=_Versioned).format) > newest_format:
             raise InputError(

@@ -4,7 +4,7 @@ import fcntl
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO, TypeVar
+from typing import BinaryIO
 
 from msgspec import DecodeError, Struct, json
 
@@ -21,9 +21,6 @@ class Ungraded(Struct):
     attempt: Attempt
 
 
-_Entry = TypeVar("_Entry", Result, Ungraded)
-
-
 class Journal:
     def __init__(self, path: Path, file: BinaryIO) -> None:
         self._path, self._file = path, file
@@ -33,7 +30,7 @@ class Journal:
         self._file.write(b"\n" + json.encode(entry))
         self._file.flush()
 
-    def entries(self, kind: type[_Entry]) -> Iterator[_Entry]:
+    def entries[Entry: (Result, Ungraded)](self, kind: type[Entry]) -> Iterator[Entry]:
         with self._path.open("rb") as file:
             for line in file:
                 with suppress(DecodeError, UnicodeDecodeError):

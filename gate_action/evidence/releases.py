@@ -4,7 +4,6 @@ import fcntl
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 from msgspec import Struct, json, structs
@@ -22,9 +21,7 @@ from gate_action.manifest.paths import write_atomically
 from gate_action.model.digest import bytes_digest
 from gate_action.model.errors import Exit, ServiceError
 from gate_action.model.run import Run
-
-if TYPE_CHECKING:
-    from gate_action.evidence.keys import PublicKey, SigningKey
+lazy from gate_action.evidence.keys import PublicKey, SigningKey
 
 RECEIPT = "release.json"
 _PAYLOAD_TYPE = "application/vnd.gate-action.release+json"
@@ -53,7 +50,7 @@ class Release(Struct, frozen=True, kw_only=True):
     def edited(self) -> bool:
         return self.digest != bytes_digest(self.body)
 
-    def signed_by(self, key: "PublicKey") -> bool:
+    def signed_by(self, key: PublicKey) -> bool:
         return Envelope(self.body, _PAYLOAD_TYPE, self.signatures).signed_by(key)
 
 
@@ -68,7 +65,7 @@ def obstacle(run: Run) -> str | None:
     return None
 
 
-def next_release(last: Release | None, record: bytes, key: "SigningKey") -> Release:
+def next_release(last: Release | None, record: bytes, key: SigningKey) -> Release:
     """The entry after `last` for a `run.json`. The caller makes sure that `last` stays last."""
     run = json.decode(record, type=Run)
     release = Release(
@@ -97,7 +94,7 @@ def chain_faults(chain: Sequence[Release]) -> list[str]:
 
 
 def receipt_faults(
-    run: RunFolder, receipt: Release, chain: Sequence[Release] | None, key: "PublicKey | None"
+    run: RunFolder, receipt: Release, chain: Sequence[Release] | None, key: PublicKey | None
 ) -> list[str]:
     """`key` is given when it must have signed this run's entry, which pins all earlier ones."""
     name, faults = f"release {receipt.sequence}", []

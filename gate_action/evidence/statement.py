@@ -1,21 +1,19 @@
 """The in-toto statement that seals a run: by its maker, and again by a server that keeps it."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from msgspec import DecodeError, json, to_builtins
 
 from gate_action.evidence.envelope import Envelope
 from gate_action.model.digest import bytes_digest
 from gate_action.model.run import Run
-
-if TYPE_CHECKING:
-    from gate_action.evidence.keys import SigningKey
+lazy from gate_action.evidence.keys import SigningKey
 
 PAYLOAD_TYPE = "application/vnd.in-toto+json"
 PREDICATE_TYPE = "https://github.com/gate-action/gate-action/run/v1"
 
 
-def seal(record: bytes, key: "SigningKey | None", claims: dict[str, Any] | None = None) -> Envelope:
+def seal(record: bytes, key: SigningKey | None, claims: dict[str, Any] | None = None) -> Envelope:
     """Seals the exact bytes of `run.json`. `claims` are what a server verified of the uploader."""
     run = json.decode(record, type=Run)
     predicate = {

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from msgspec import DecodeError, Struct, json
 
@@ -10,9 +10,7 @@ from gate_action.evidence import merkle
 from gate_action.evidence.folder import ENVELOPE, LEAVES, RECORD, RERUNS, RESULTS, RunFolder
 from gate_action.evidence.statement import sealed_predicate
 from gate_action.model.errors import InputError
-
-if TYPE_CHECKING:
-    from gate_action.evidence.keys import PublicKey
+lazy from gate_action.evidence.keys import PublicKey
 
 MAX_FAULTS_LISTED = 20
 
@@ -41,7 +39,7 @@ class _Named(Struct):
 
 
 def verify(
-    run: RunFolder, key: "PublicKey | None" = None, case_id: str | None = None
+    run: RunFolder, key: PublicKey | None = None, case_id: str | None = None
 ) -> Verification:
     """With a `case_id`, only that row is checked, and the others need not be there."""
     try:
@@ -58,7 +56,7 @@ def verify(
     return found
 
 
-def _verify_seal(run: RunFolder, key: "PublicKey | None") -> Verification:
+def _verify_seal(run: RunFolder, key: PublicKey | None) -> Verification:
     record, envelopes = run.record_bytes, run.envelopes()
     found = Verification([] if ENVELOPE in envelopes else [f"{ENVELOPE} is missing"], run.signed)
     for name, envelope in envelopes.items():
@@ -141,5 +139,5 @@ def _prove(run: RunFolder, case_id: str, faults: list[str]) -> Proof | None:
 def _case_id(line: bytes) -> str | None:
     try:
         return json.decode(line, type=_Named).id
-    except (DecodeError, UnicodeDecodeError, RecursionError):
+    except DecodeError, UnicodeDecodeError, RecursionError:
         return None

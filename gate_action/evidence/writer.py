@@ -6,7 +6,6 @@ import time
 from collections.abc import Iterable
 from itertools import count, islice
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from msgspec import json, structs
 
@@ -18,9 +17,7 @@ from gate_action.manifest.paths import write_atomically
 from gate_action.model.errors import InputError
 from gate_action.model.result import Result
 from gate_action.model.run import RUN_ID, Run
-
-if TYPE_CHECKING:
-    from gate_action.evidence.keys import SigningKey
+lazy from gate_action.evidence.keys import SigningKey
 
 _BATCH = 200
 _encode = json.Encoder().encode
@@ -68,7 +65,7 @@ class RunWriter:
                 file.write(b"\n".join(lines) + b"\n")
                 self._leaves[name] += merkle.leaf_hashes(lines)
 
-    def seal(self, run: Run, key: "SigningKey | None") -> RunFolder:
+    def seal(self, run: Run, key: SigningKey | None) -> RunFolder:
         """Fills in the record's Merkle roots, signs it if there is a key, and finishes the run."""
         results, reruns = bytes(self._leaves[RESULTS]), bytes(self._leaves[RERUNS])
         digests = structs.replace(

@@ -3,7 +3,7 @@
 import os
 import time
 from collections.abc import Callable
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import requests
 from github import Auth, Github, GithubException, RateLimitExceededException
@@ -14,8 +14,6 @@ from gate_action.model.errors import ServiceError
 TIMEOUT_SECONDS = 15
 BACKOFF_SECONDS = (0.25, 1.0)  # One retry after each.
 MAX_WAIT_SECONDS = 60  # In all, for one client. A rate limit that asks for more is not waited out.
-
-T = TypeVar("T")
 
 
 class GitHubError(ServiceError):
@@ -57,7 +55,7 @@ class GitHub:
             raise GitHubError("This run is not for a pull request.")
         return self.ci.pull_request
 
-    def call(self, purpose: str, permission: str, work: Callable[[], T]) -> T:
+    def call[T](self, purpose: str, permission: str, work: Callable[[], T]) -> T:
         """Does `work`, from its start again after a passing fault, so it must be safe to repeat."""
         backoffs = iter(BACKOFF_SECONDS)
         while True:

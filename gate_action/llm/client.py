@@ -103,7 +103,7 @@ class ModelClient:
             raise ModelError(self._refusal(response), response.retries)
         try:
             completion = self._api.read(response.json(), self.settings.model)
-        except (ValueError, LookupError, TypeError, AttributeError):
+        except ValueError, LookupError, TypeError, AttributeError:
             cause = f"the model's answer is not in the {self.settings.provider} format"
             raise ModelError(f"{cause}: {_message(response)}", response.retries) from None
         return structs.replace(completion, retries=response.retries, seconds=response.seconds)
@@ -147,7 +147,7 @@ def _merged(ours: Json, theirs: Mapping[str, Any]) -> Json:
 def _message(response: Response) -> str:
     try:
         text = str(response.json()["error"]["message"])
-    except (ValueError, LookupError, TypeError):
+    except ValueError, LookupError, TypeError:
         text = response.text
     # Left out whole: a cut could leave half of a secret, which masking would not know.
     return text if len(text) <= MAX_ERROR_CHARACTERS else f"({len(text):,} characters)"

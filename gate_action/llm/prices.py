@@ -1,5 +1,7 @@
 """What a model's tokens cost, from the price list that ships with genai-prices."""
 
+lazy import genai_prices
+
 from gate_action.model.attempt import Usage
 
 _unpriced: set[str] = set()  # Searching every provider for a name in vain is slow.
@@ -9,8 +11,6 @@ def cost(model: str, usage: Usage, *, cache_read: int = 0, cache_write: int = 0)
     """US dollars, or None when unknown. The cached tokens are a part of the input tokens."""
     if usage.input_tokens is None or usage.output_tokens is None or model in _unpriced:
         return None
-    import genai_prices
-
     try:
         tokens = genai_prices.Usage(
             input_tokens=usage.input_tokens,

@@ -31,7 +31,7 @@ def open_file(path: Path) -> BinaryIO | None:
     """None when there is no such file."""
     try:
         file = path.open("rb")
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         return None
     except OSError as error:
         raise InputError(

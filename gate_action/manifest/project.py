@@ -16,6 +16,8 @@ from gate_action.model.digest import bytes_digest
 from gate_action.model.errors import InputError
 from gate_action.model.policy import Control, Policy, exact
 from gate_action.privacy import environment_masker
+lazy from gate_action.manifest.named import named_paths
+lazy from gate_action.manifest.policy_file import PolicyFile
 
 Reader = Callable[[Path], bytes | None]
 
@@ -79,8 +81,6 @@ class Project:
 
     def named_files(self) -> list[str]:
         """The files, folders and globs that the manifest names, from the repository's root."""
-        from gate_action.manifest.named import named_paths
-
         paths = [self.path, *named_paths(self.manifest, self.evaluators, self.folder)]
         baseline = self.manifest.baseline
         if not (baseline.run_id or baseline.branch):
@@ -89,7 +89,7 @@ class Project:
             paths.append(Path(self._dataset_path))
         return list(dict.fromkeys(map(self.relative, paths)))
 
-    def at(self, read: Callable[[str], bytes | None], name: str = "") -> "Project | None":
+    def at(self, read: Callable[[str], bytes | None], name: str = "") -> Project | None:
         """This project in another commit, whose files `read` gives; None if it has no manifest.
 
         `name` is the manifest's path there, if it was another.
@@ -151,8 +151,6 @@ class Project:
         gate = self.manifest.gate
         from_file: dict[str, Any] = {}
         if gate.policy_file:
-            from gate_action.manifest.policy_file import PolicyFile
-
             file = self._load(("gate", "policy_file"), gate.policy_file)
             from_file = file.read_as(PolicyFile).policy_fields(self._masker)
         return Policy(

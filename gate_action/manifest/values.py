@@ -6,6 +6,7 @@ from math import isfinite
 from typing import Any, Self
 
 from gate_action.model.errors import InputError
+lazy from gate_action.process import is_gate_credential
 
 MAX_CONCURRENCY = 1024
 MAX_DURATION = 30 * 24 * 3600
@@ -79,8 +80,6 @@ def expand_environment(text: str) -> str:
 
 
 def _variable(name: str) -> str:
-    from gate_action.process import is_gate_credential
-
     if is_gate_credential(name):
         raise InputError(
             f"`${{{name}}}` is one of the gate's own credentials, which it never passes on.",

@@ -6,7 +6,7 @@ keep the last of a repeated key, and recurse in C without a limit.
 
 import re
 from collections.abc import Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import yaml
 from msgspec import json
@@ -15,13 +15,13 @@ from pydantic import ValidationError
 from gate_action.manifest.section import Section
 from gate_action.manifest.values import Plain
 from gate_action.model.errors import InputError
+lazy from gate_action.manifest.explain import explain
 
 MAX_YAML_BYTES = 4 * 2**20
 MAX_YAML_DEPTH = 64
 MAX_YAML_VALUES = 200_000
 
 Keys = tuple[str | int, ...]
-M = TypeVar("M", bound=Section)
 
 _Parser = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _NULLS = ("", "~", "null", "Null", "NULL")
@@ -65,12 +65,10 @@ class YamlFile:
     def error(self, keys: Sequence[str | int], cause: str, fix: str) -> InputError:
         return self._refuse(self.line(keys), cause, fix)
 
-    def read_as(self, model: type[M]) -> M:
+    def read_as[M: Section](self, model: type[M]) -> M:
         try:
             return model.read({} if self.value is None else self.value)
         except ValidationError as error:
-            from gate_action.manifest.explain import explain
-
             raise self.error(*explain(error, model)) from None
 
     def _refuse(self, line: int, cause: str, fix: str) -> InputError:

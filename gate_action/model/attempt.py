@@ -24,7 +24,7 @@ class Usage(Struct, frozen=True, omit_defaults=True):
     total_tokens: int | None = None
     cost: float | None = None  # US dollars.
 
-    def __add__(self, other: "Usage") -> "Usage":
+    def __add__(self, other: Usage) -> Usage:
         def add(name: str) -> Any:
             known = [value for side in (self, other) if (value := getattr(side, name)) is not None]
             return sum(known) if known else None

@@ -28,7 +28,7 @@ class EvaluatorSpec(Struct, frozen=True):
         return self.id or self.name
 
     @property
-    def definition(self) -> "EvaluatorSpec":
+    def definition(self) -> EvaluatorSpec:
         """What it checks, without where it stands."""
         return structs.replace(self, file="", line=0)
 

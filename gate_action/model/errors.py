@@ -3,6 +3,7 @@
 from enum import IntEnum
 from pathlib import PurePath
 from typing import ClassVar
+lazy import traceback
 
 from msgspec import Struct
 
@@ -21,7 +22,7 @@ class Exit(IntEnum):
     PASSED = 0
 
     @classmethod
-    def worst(cls, *codes: "Exit") -> "Exit":
+    def worst(cls, *codes: Exit) -> Exit:
         return next((code for code in cls if code in codes), cls.PASSED)
 
     @property
@@ -108,8 +109,6 @@ def as_problem(error: Exception) -> Problem:
     if isinstance(error, MemoryError):
         fix = "Use a larger runner, or split the suite with `--shard`."
         return ServiceError("the gate ran out of memory.", fix=fix, code="out_of_memory").problem
-    import traceback
-
     places = traceback.extract_tb(error.__traceback__)[-3:]
     trail = " > ".join(f"{PurePath(place.filename).name}:{place.lineno}" for place in places)
     return ServiceError(

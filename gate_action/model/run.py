@@ -35,7 +35,7 @@ class Shard(Struct, frozen=True):
     count: int
 
     @classmethod
-    def parse(cls, text: str) -> "Shard":
+    def parse(cls, text: str) -> Shard:
         index, _, count = (part.strip() for part in text.partition("/"))
         if not (index.isdecimal() and count.isdecimal() and 1 <= int(index) <= int(count)):
             raise ValueError(f"`{text}` is not a shard. Write I/N, from 1/N to N/N, such as 2/4.")
@@ -118,7 +118,7 @@ class Outcome:
     trace_run_id: str | None = None  # The build whose traces the server was asked to grade.
 
     @classmethod
-    def of(cls, run: FinishedRun) -> "Outcome":
+    def of(cls, run: FinishedRun) -> Outcome:
         """The ending of a stored run."""
         record = run.record
         problems = [record.problem] if record.problem else []

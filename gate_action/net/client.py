@@ -160,7 +160,7 @@ class Client:
             with line.exchange(request, self._timeout) as response:
                 answered = True
                 body = self._read(response.raw)
-        except (requests.ReadTimeout, urllib3.exceptions.ReadTimeoutError):
+        except requests.ReadTimeout, urllib3.exceptions.ReadTimeoutError:
             return late
         except (OSError, ValueError, urllib3.exceptions.HTTPError) as error:
             return late if line.was_cut else _explain(error, host, answered, line.was_reused)

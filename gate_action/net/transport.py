@@ -39,7 +39,7 @@ class _Watch:
         self._deadlines: dict[Line, float] = {}
         self._wakes = math.inf  # Infinite while there is no thread.
 
-    def add(self, line: "Line", seconds: float) -> None:
+    def add(self, line: Line, seconds: float) -> None:
         with self._changed:
             deadline = self._deadlines[line] = time.monotonic() + seconds
             if self._wakes == math.inf:
@@ -48,7 +48,7 @@ class _Watch:
                 self._wakes = deadline
                 self._changed.notify()
 
-    def remove(self, line: "Line") -> None:
+    def remove(self, line: Line) -> None:
         with self._changed:
             self._deadlines.pop(line, None)
 

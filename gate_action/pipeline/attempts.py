@@ -4,15 +4,20 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING
 
 from gate_action.agents.contract import Agent, Call
 from gate_action.model.attempt import Attempt
 from gate_action.model.case import Case
 from gate_action.pipeline.plan import Plan
-
-if TYPE_CHECKING:
-    from gate_action.traces.trace import Trace
+lazy from gate_action.agents import conversation
+lazy from gate_action.agents.exported import exported_attempts, read_exported
+lazy from gate_action.agents.live import opener
+lazy from gate_action.agents.observed import observed
+lazy from gate_action.agents.replay import replaying
+lazy from gate_action.llm.client import ModelClient
+lazy from gate_action.pipeline.server_traces import server_traces
+lazy from gate_action.remote.settings import configured
+lazy from gate_action.traces.trace import Trace
 
 SERVER = "server"  # In `agent.traces`, in place of files.
 
@@ -26,22 +31,15 @@ def open_attempts(plan: Plan, run_id: str, on_reply: Listener) -> AbstractContex
         return _live(plan, on_reply)
     if plan.agent_kind == "recorded":
         return nullcontext(_recorded)
-    from gate_action.agents.exported import exported_attempts
-
     return nullcontext(exported_attempts(_traces(plan), run_id))
 
 
-def _traces(plan: Plan) -> "list[Trace]":
+def _traces(plan: Plan) -> list[Trace]:
     """The server is asked only on request, or its old traces would hide a broken export step."""
-    from gate_action.agents.exported import read_exported
-
     named = SERVER in plan.project.manifest.agent.traces
     traces = [] if named else read_exported(plan.project)
     if traces or not (named or plan.request.environment):
         return traces
-    from gate_action.pipeline.server_traces import server_traces
-    from gate_action.remote.settings import configured
-
     if named and not configured(plan.request.workspace):
         cause, fix = "`traces: server` needs a server.", "Set GATE_API_URL and GATE_API_TOKEN."
         raise plan.project.error(("agent", "traces"), cause, fix)
@@ -61,9 +59,6 @@ def replayed_cases(plan: Plan) -> list[Case]:
 
 
 def replayed_attempts(plan: Plan) -> AbstractContextManager[Attempter]:
-    from gate_action.agents.live import opener
-    from gate_action.agents.replay import replaying
-
     start = opener(plan.project, entrypoint=plan.request.entrypoint)
     return replaying(plan.project, start, plan.concurrency)
 
@@ -88,14 +83,8 @@ class _Overheard:
 
 @contextmanager
 def _live(plan: Plan, on_reply: Listener) -> Iterator[Attempter]:
-    from gate_action.agents import conversation
-    from gate_action.agents.live import opener
-    from gate_action.agents.observed import observed
-
     user_model = None
     if judge := plan.project.manifest.judge:
-        from gate_action.llm.client import ModelClient
-
         user_model = ModelClient(judge)
     start = observed(opener(plan.project, entrypoint=plan.request.entrypoint), plan.project)
     with start({}, plan.concurrency) as agent:

@@ -12,6 +12,8 @@ from gate_action.model.errors import Problem, ServiceError
 from gate_action.model.policy import Policy
 from gate_action.pipeline.baseline import Found, RunWithReruns, find_baseline, run_as_baseline
 from gate_action.pipeline.request import BaseCommit, Request
+lazy from gate_action.pipeline.base_bar import BaseBar
+lazy from gate_action.pipeline.base_commit import git_base
 
 
 @dataclass
@@ -82,9 +84,6 @@ def _own_bar(project: Project, request: Request) -> Bar:
 def _consult_base(
     bar: Bar, project: Project, request: Request, base: BaseCommit | None, *, accepted: bool
 ) -> None:
-    from gate_action.pipeline.base_bar import BaseBar
-    from gate_action.pipeline.base_commit import git_base
-
     if (base := base or git_base(project.root, request)) is None:
         told = "No base commit is known, so this change's own baseline and settings apply."
         bar.notices.append(Note("no_base_commit", f"{told} Name one with `--base`."))

@@ -21,6 +21,9 @@ from gate_action.pipeline.base_files import is_copy
 from gate_action.pipeline.grade import expect_digest
 from gate_action.pipeline.request import BaseCommit
 from gate_action.privacy import environment_masker
+lazy from gate_action.cases.regressions import read_cases
+lazy from gate_action.cases.scenarios import read_scenarios
+lazy from gate_action.pipeline.globs import Globs
 
 
 def weakened_cases(
@@ -70,8 +73,6 @@ def _rerecorded(
     """A recording holds the model's answers. `recordings` are the base's, of changed case files."""
     if not project.manifest.suite.regression_suites:
         return
-    from gate_action.cases.regressions import read_cases
-
     for case in read_cases(project):
         if case.regression and case.regression.status == "active" and case.regression.recording:
             now = project.relative(case.regression.recording)
@@ -113,13 +114,9 @@ def _earlier_files(
 ) -> Iterator[Case]:
     then = earlier.manifest.suite
     if then.regression_suites:
-        from gate_action.cases.regressions import read_cases
-
         cases = read_cases(earlier, _files(project, earlier, base, changed, "regression_suites"))
         yield from (c for c in cases if c.regression and c.regression.status == "active")
     if then.scenarios:
-        from gate_action.cases.scenarios import read_scenarios
-
         scenarios = read_scenarios(earlier, _files(project, earlier, base, changed, "scenarios"))
         yield from map(Identities("").assign, scenarios)
 
@@ -128,8 +125,6 @@ def _files(
     project: Project, earlier: Project, base: BaseCommit, changed: set[str], source: str
 ) -> Iterator[tuple[Path, YamlFile]]:
     """The base's copies of a source's changed files, or of them all if the source changed."""
-    from gate_action.pipeline.globs import Globs
-
     written = getattr(earlier.manifest.suite, source)
     if written != getattr(project.manifest.suite, source):
         changed = changed | set(map(project.relative, walk_files(project.root)))

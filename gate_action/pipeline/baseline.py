@@ -19,6 +19,9 @@ from gate_action.model.run import FinishedRun
 from gate_action.pipeline.baseline_file import MAX_BASELINE_BYTES, parse_baseline
 from gate_action.pipeline.request import BaseCommit, Request
 from gate_action.remote.settings import configured
+lazy from gate_action.decision.snapshot import GRADED, NotABaseline, snapshot
+lazy from gate_action.remote.client import NotFound, connect
+lazy from gate_action.remote.runs import last_green_run, locked_run
 
 Strategy = Literal["none", "file", "locked_run", "branch_latest_green"]
 
@@ -42,7 +45,7 @@ class Found:
     digest: str | None = None
     query: tuple[str, str, str] | None = None  # The agent, suite and branch asked of the server.
 
-    def resolved(self, **changes: object) -> "Found":
+    def resolved(self, **changes: object) -> Found:
         return replace(self, resolution=structs.replace(self.resolution, **changes))
 
 
@@ -123,8 +126,6 @@ def run_as_baseline(
 ) -> Found:
     if run is None:
         return _found(project, strategy, source)
-    from gate_action.decision.snapshot import GRADED, NotABaseline, snapshot
-
     record = run.record
     try:
         if record.agent_id != project.manifest.agent.agent_id:
@@ -142,9 +143,6 @@ def _locked_run(project: Project, request: Request, run_id: str) -> RunWithRerun
     """The server is asked first: a pull request can commit a run folder, but not upload one."""
     elsewhere = "no server is set"
     if settings := configured(request.workspace):
-        from gate_action.remote.client import NotFound, connect
-        from gate_action.remote.runs import locked_run
-
         try:
             return locked_run(connect(settings), run_id, project.manifest.agent.agent_id)
         except NotFound as error:
@@ -164,7 +162,4 @@ def _last_green_run(
     if settings is None:
         cause = "`baseline.branch` needs a server, and none is set."
         raise project.error(("baseline", "branch"), cause, "Set GATE_API_URL, or use `file`.")
-    from gate_action.remote.client import connect
-    from gate_action.remote.runs import last_green_run
-
     return last_green_run(connect(settings), agent, suite, branch, request.ci.repository)

@@ -27,7 +27,7 @@ def github_event(environ: Mapping[str, str]) -> dict[str, Any]:
     """The payload that started the workflow; empty when it is out of reach, as in `docker run`."""
     try:
         event = json.loads(Path(environ.get("GITHUB_EVENT_PATH", "")).read_bytes())
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return {}
     return event if isinstance(event, dict) else {}
 

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING
 
 from gate_action.decision.reruns import reruns_needed
 from gate_action.decision.tally import Tally
@@ -24,9 +23,7 @@ from gate_action.pipeline.refresh import trials_wanted
 from gate_action.pipeline.request import Hooks
 from gate_action.pipeline.runner import Runner
 from gate_action.pipeline.stop import Stopped
-
-if TYPE_CHECKING:
-    from gate_action.pipeline.shards import Shards
+lazy from gate_action.pipeline.shards import Shards
 
 
 @dataclass
@@ -44,7 +41,7 @@ class Execution:
         self.writer.write(_tapped(results, self.tally.add_rerun), RERUNS)
 
 
-def execute(plan: Plan, bar: Bar, draft: Draft, hooks: Hooks, shards: "Shards | None") -> Execution:
+def execute(plan: Plan, bar: Bar, draft: Draft, hooks: Hooks, shards: Shards | None) -> Execution:
     execution, budget = _begin(plan, bar, draft), Budget(bar.policy, plan.checker)
     try:
         with ExitStack() as stack:

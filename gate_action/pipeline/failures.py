@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
 
 from gate_action.agents.exported import exported_spans
 from gate_action.agents.replay.from_spans import recording_of
@@ -19,8 +18,6 @@ from gate_action.model.result import Result
 from gate_action.traces.files import read_spans
 from gate_action.traces.span import Span
 from gate_action.traces.trace import collect
-
-T = TypeVar("T")
 
 _LISTED = 5
 
@@ -109,7 +106,7 @@ def _trace_id(result: Result) -> str:
     return (result.execution and result.execution.trace_id) or ""
 
 
-def _only(found: list[T], what: str, file: str, name: Callable[[T], str]) -> T:
+def _only[T](found: list[T], what: str, file: str, name: Callable[[T], str]) -> T:
     if len(found) == 1:
         return found[0]
     fix = "`gate traces FILE` shows what a file holds, and `gate runs ID` what a run does."

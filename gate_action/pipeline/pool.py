@@ -3,19 +3,15 @@
 from collections.abc import Callable, Generator, Iterable, Iterator
 from queue import SimpleQueue
 from threading import Event, Thread
-from typing import TypeVar
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 # How far work may run ahead of the oldest item still under way. It bounds memory, and is wide
 # enough that one slow call does not hold up the rest.
 WINDOW = 1000
 
 
-def map_in_order(
+def map_in_order[T, R](
     work: Callable[[T], R], items: Iterable[T], threads: int, on_done: Callable[[R], None]
-) -> Generator[R, None, None]:
+) -> Generator[R]:
     """`on_done` sees each answer as it arrives, in the caller's thread.
 
     The threads are daemons, unlike those of `concurrent.futures`, so a call that hangs cannot

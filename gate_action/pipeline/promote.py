@@ -4,6 +4,7 @@ from typing import Any
 
 from gate_action.manifest.project import Project
 from gate_action.model.run import FinishedRun, Run
+lazy from gate_action.pipeline.promote_rows import Promoter
 
 _WHY = {
     "policy_disabled": "`regressions.promote_failures` is disabled.",
@@ -25,8 +26,6 @@ def promote_failures(project: Project, run: FinishedRun) -> dict[str, Any]:
     if reason := _obstacle(project, run.record):
         entry = {"reason": reason, "message": _WHY[reason]}
         return summary | {"skipped" if reason == "policy_disabled" else "blocked": [entry]}
-    from gate_action.pipeline.promote_rows import Promoter
-
     promoter = Promoter(project, run, "proposed" if policy == "proposed" else "active")
     for key, item in promoter.promote():
         summary[key].append(item)

@@ -12,6 +12,7 @@ from gate_action.model.decision import Note
 from gate_action.pipeline.baseline import baseline_path, find_baseline
 from gate_action.pipeline.baseline_file import write_baseline
 from gate_action.pipeline.request import Request
+lazy from gate_action.decision.snapshot import NotABaseline, snapshot
 
 
 def trials_wanted(project: Project, request: Request, tally: Tally) -> int:
@@ -31,8 +32,6 @@ def refresh_baseline(project: Project, request: Request, run: RunFolder) -> list
         return []
     if run.record.decision.status == "FAIL":
         return _kept("the run failed")
-    from gate_action.decision.snapshot import NotABaseline, snapshot
-
     try:
         baseline = snapshot(run.record, run.results(), run.reruns())
     except NotABaseline as why:

@@ -11,7 +11,7 @@ from gate_action.model.ci import CiContext
 from gate_action.model.result import Result
 from gate_action.model.run import Outcome, Shard
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # A dataclass reads its annotations, which would load a lazy import.
     from gate_action.manifest.project import Project
     from gate_action.pipeline.attempts import Attempter, Listener
     from gate_action.pipeline.bar import Bar
@@ -76,6 +76,6 @@ class Hooks:
     progress: Callable[[int, int | None], None] | None = None  # Cases done, and of how many.
     follow: Callable[[Result], None] | None = None
     # A server has no repository to find these in.
-    project: "Project | None" = None
-    bar: "Bar | None" = None
-    attempts: "Callable[[Plan, str, Listener], AbstractContextManager[Attempter]] | None" = None
+    project: Project | None = None
+    bar: Bar | None = None
+    attempts: Callable[[Plan, str, Listener], AbstractContextManager[Attempter]] | None = None

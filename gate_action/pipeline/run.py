@@ -1,7 +1,6 @@
 """The whole gate, from a request to a sealed run."""
 
 from contextlib import closing
-from typing import TYPE_CHECKING
 
 from msgspec import structs
 
@@ -26,12 +25,10 @@ from gate_action.pipeline.refresh import refresh_baseline
 from gate_action.pipeline.request import Hooks, Request
 from gate_action.pipeline.stop import Stopped, stoppable
 from gate_action.privacy import environment_masker
-
-if TYPE_CHECKING:
-    from gate_action.pipeline.shards import Shards
+lazy from gate_action.pipeline.shards import Shards
 
 
-def run(request: Request, hooks: Hooks, shards: "Shards | None" = None) -> Outcome:
+def run(request: Request, hooks: Hooks, shards: Shards | None = None) -> Outcome:
     """Never raises: whatever goes wrong is among the outcome's problems."""
     request = structs.replace(request, ci=conceal_ci(request.ci, environment_masker()))
     outcome = Outcome(
@@ -56,7 +53,7 @@ def run(request: Request, hooks: Hooks, shards: "Shards | None" = None) -> Outco
     return outcome
 
 
-def _gate(plan: Plan, hooks: Hooks, shards: "Shards | None", outcome: Outcome) -> None:
+def _gate(plan: Plan, hooks: Hooks, shards: Shards | None, outcome: Outcome) -> None:
     key = configured_key()
     bar = hooks.bar or set_bar(plan.project, plan.request, hooks.base)
     outcome.problems += bar.problems

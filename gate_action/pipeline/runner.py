@@ -21,8 +21,9 @@ from gate_action.pipeline.draft import Draft
 from gate_action.pipeline.grade import expect_digest, grade, settle_trials
 from gate_action.pipeline.plan import Plan
 from gate_action.pipeline.request import Hooks
+lazy from gate_action.pipeline.pool import map_in_order
 
-Results = Generator[Result, None, None]
+Results = Generator[Result]
 
 _ROWS_PER_PROGRESS_CALL = 1000
 
@@ -178,8 +179,6 @@ class Runner:
         return made
 
     def _in_order(self, tasks: Iterable[Callable[[], _Answer]]) -> Results:
-        from gate_action.pipeline.pool import map_in_order
-
         answers = map_in_order(lambda task: task(), tasks, self._plan.concurrency, self._arrived)
         # Closed before the agent is, so that no call starts on an agent that is being stopped.
         with closing(answers):

@@ -35,7 +35,7 @@ class Shards:
         self._runs = list({shard: run for run, shard in found}.values())
         self.first = self._runs[0].record
 
-    def results(self, plan: Plan) -> Generator[Result, None, None]:
+    def results(self, plan: Plan) -> Generator[Result]:
         """In the suite's order. Each shard is in that order too, so only its next line is held."""
         self._check_origin(plan)
         waiting: dict[str, tuple[Result, Iterator[Result]]] = {}

@@ -4,16 +4,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from os.path import realpath
 from pathlib import Path
 from posixpath import normpath
-from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
 from gate_action.manifest.project import Project
 from gate_action.model.errors import ServiceError
 from gate_action.process import git
-
-if TYPE_CHECKING:
-    from gate_action.pipeline.globs import Globs
+lazy from gate_action.pipeline.globs import Globs
 
 NO_TRIGGER = "the manifest has no trigger"
 CANNOT_TELL = "cannot tell which files changed"
@@ -78,9 +75,7 @@ def triggering(project: Project, files: list[str]) -> set[str]:
     return {matched.file for matched in _matched_paths(project, files)}
 
 
-def trigger_globs(project: Project, globs: Sequence[str]) -> "Globs":
-    from gate_action.pipeline.globs import Globs
-
+def trigger_globs(project: Project, globs: Sequence[str]) -> Globs:
     try:
         return Globs(globs)
     except ValueError as error:

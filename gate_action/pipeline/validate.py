@@ -17,6 +17,9 @@ from gate_action.pipeline.attempts import SERVER, is_replayed
 from gate_action.pipeline.baseline import find_baseline
 from gate_action.pipeline.plan import Plan
 from gate_action.pipeline.trigger import trigger_globs
+lazy from gate_action.agents.spec import read_spec
+lazy from gate_action.agents.template import Template
+lazy from gate_action.llm.client import ModelClient, ModelError
 
 
 class Calls(Struct):
@@ -60,12 +63,8 @@ def validate(plan: Plan) -> Validation:
 def _check_agent(project: Project) -> None:
     agent = project.manifest.agent
     if agent.url:
-        from gate_action.agents.template import Template
-
         Template(project)
     if agent.spec_file:
-        from gate_action.agents.spec import read_spec
-
         read_spec(project)
     keys = ("agent", "requirements")
     if agent.requirements and not project.resolve(agent.requirements, keys).is_file():
@@ -122,8 +121,6 @@ def _unmatched_globs(project: Project) -> Iterator[Note]:
 
 
 def _judge_warnings(project: Project) -> Iterator[Note]:
-    from gate_action.llm.client import ModelClient, ModelError
-
     if not (settings := project.manifest.judge):
         yield Note("no_judge", "Some cases need a model, and the manifest has no `judge`.")
         return

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from copy import copy
 from operator import attrgetter
 from typing import Any
+lazy from urllib.parse import quote, quote_plus
 
 from gate_action.model.digest import value_digest
 from gate_action.privacy.colour import uncoloured
@@ -30,8 +31,6 @@ _mask = attrgetter("mask")
 
 def _spellings(secret: str) -> set[str]:
     """A secret as it is, quoted by JSON or Python, in a URL, by line, and without its scheme."""
-    from urllib.parse import quote, quote_plus
-
     lines = {line for raw in secret.splitlines() if len(line := raw.strip()) >= _SHORTEST_LINE}
     valid = secret.encode(errors="replace").decode()
     quoted = (json.dumps(valid), json.dumps(valid, ensure_ascii=False), repr(valid))
@@ -49,7 +48,7 @@ class Masker:
         self._secrets = sorted(known, key=len, reverse=True)  # One may be a part of another.
         self._told: dict[str, str] = {}
 
-    def told_by(self, *sources: str) -> "Masker":
+    def told_by(self, *sources: str) -> Masker:
         """Also masks what these hold where it is repeated without the words that tell of it."""
         found = (finding for source in sources for finding in find_personal_data(source))
         if not (told := {each.value: each.mask for each in found if each.kind != "email"}):

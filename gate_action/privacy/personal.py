@@ -4,6 +4,8 @@ import re
 from collections.abc import Callable
 from functools import cache
 
+lazy from stdnum import iban, luhn, numdb
+
 from gate_action.privacy.context import END, START, after, before, is_amount, is_labelled
 from gate_action.privacy.figures import Runs, runs_of_figures, within
 from gate_action.privacy.finding import Finding, Kind, Spans, blank_out, squeeze
@@ -65,8 +67,6 @@ def _emails(text: str, _: Runs) -> Spans:
 @cache
 def _iban_length(country: str) -> int:
     """0 for letters that are no country of the IBAN registry."""
-    from stdnum import numdb
-
     layout = numdb.get("iban").info(country)[0][1].get("bban")  # As in `4!a6!n8!n`.
     return 4 + sum(map(int, re.findall("[0-9]+", layout))) if layout else 0
 
@@ -78,8 +78,6 @@ def _ibans(text: str, runs: Runs) -> Spans:
         written = match[0]
         if not (length := _iban_length(written[:2].upper())):
             continue
-        from stdnum import iban
-
         # Only its length tells the last group from the word that follows.
         whole = re.match(rf"(?:[ -]?[A-Za-z0-9]){{{length}}}(?![A-Za-z0-9])", written)
         # In lower case it needs an account's digits: a word and a number start the same way.
@@ -92,8 +90,6 @@ def _ibans(text: str, runs: Runs) -> Spans:
 def _is_card(number: str) -> bool:
     if not _ISSUERS.fullmatch(number):
         return False
-    from stdnum import luhn
-
     return bool(luhn.is_valid(number))
 
 

@@ -2,6 +2,8 @@
 
 import re
 
+lazy import phonenumbers
+
 from gate_action.privacy.context import (
     END,
     START,
@@ -105,8 +107,6 @@ def _international_length(text: str, start: int, number: str) -> int:
 
 
 def _is_dialable(number: str) -> bool:
-    import phonenumbers
-
     try:
         reason = phonenumbers.is_possible_number_with_reason(phonenumbers.parse(number))
     except phonenumbers.NumberParseException:

@@ -11,6 +11,7 @@ from string import ascii_letters, ascii_uppercase, digits
 from gate_action.privacy.colour import through_colour, uncoloured
 from gate_action.privacy.figures import has_figures
 from gate_action.privacy.finding import Finding
+lazy from gate_action.privacy import personal, secret_formats
 
 # In UTF-8, these bytes start the non-Latin digits and letters of `_PLAIN`; all become one mark.
 _FOREIGN, _MARK = b"\xd9\xdb\xe0\xef", "\xef"
@@ -74,15 +75,11 @@ def find_personal_data(text: str) -> list[Finding]:
 
 @lru_cache(maxsize=4)  # A reply is read by its evaluator, and at once again to be masked.
 def _detected(text: str) -> list[Finding]:
-    from gate_action.privacy.personal import detect
-
-    return through_colour(detect, plain(text))
+    return through_colour(personal.detect, plain(text))
 
 
 def find_secrets(text: str) -> list[Finding]:
     """Keys and tokens in well-known formats; in order, never overlapping."""
     if not may_hold_secrets(text):
         return []
-    from gate_action.privacy.secret_formats import detect
-
-    return through_colour(detect, text)
+    return through_colour(secret_formats.detect, text)

@@ -7,10 +7,12 @@ from itertools import count
 from typing import Any
 
 from msgspec.structs import replace
+lazy from stdnum import iban, luhn
 
 from gate_action.privacy.finding import Finding, blank_out, map_text, squeeze, substitute
 from gate_action.privacy.masking import Masker
 from gate_action.privacy.screen import find_personal_data, plain
+lazy from gate_action.privacy.phones import NUMBER
 
 _ISSUER_DIGITS = 4
 _FICTIONAL_PHONES = 555_0100
@@ -46,8 +48,6 @@ class StandIns:
     def _known_numbers(self, text: str) -> list[Finding]:
         if not self._numbers:
             return []
-        from gate_action.privacy.phones import NUMBER
-
         return [
             Finding(known.kind, *match.span(), match[0])
             for match in NUMBER.finditer(text)
@@ -67,8 +67,6 @@ class StandIns:
 
 def _invent(finding: Finding, serial: int) -> str:
     """A whole email address; otherwise the characters that end the number."""
-    from stdnum import iban, luhn
-
     real = squeeze(finding.value)
     digits = "".join(str(1 + byte % 8) for byte in shake_128(b"%d" % serial).digest(len(real)))
     match finding.kind:

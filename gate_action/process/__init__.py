@@ -6,10 +6,11 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
-
-if TYPE_CHECKING:
-    from subprocess import Popen
+from typing import Any
+lazy import ctypes
+lazy import signal
+lazy import subprocess
+lazy from subprocess import DEVNULL, PIPE, Popen, TimeoutExpired
 
 CONTAINER_WORKSPACE = Path("/github/workspace")
 GIT_TIMEOUT = 120
@@ -71,10 +72,8 @@ def workspace_owner() -> tuple[int, int] | None:
 
 def start(
     command: str | Sequence[str], *, cwd: Path, env: Mapping[str, str], **streams: Any
-) -> "Popen[bytes]":
+) -> Popen[bytes]:
     """Text is run by the shell. `env` comes from `agent_environment`. Raises OSError."""
-    import subprocess
-
     if owner := workspace_owner():
         streams |= {"user": owner[0], "group": owner[1], "extra_groups": []}
     shell = isinstance(command, str)
@@ -83,11 +82,11 @@ def start(
     )
 
 
-def signal_group(child: "Popen[bytes] | int", number: int) -> bool:
+def signal_group(child: Popen[bytes] | int, number: int) -> bool:
     """Signals a child and all that it started. False when none of them is left."""
     try:
         os.killpg(child if isinstance(child, int) else child.pid, number)
-    except (ProcessLookupError, PermissionError):  # macOS refuses a group of zombies.
+    except ProcessLookupError, PermissionError:  # macOS refuses a group of zombies.
         return False
     return True
 
@@ -102,8 +101,6 @@ def hide_own_environment() -> None:
     """
     if sys.platform != "linux":
         return
-    import ctypes
-
     with suppress(OSError, ValueError):
         fields = Path("/proc/self/stat").read_bytes().rpartition(b")")[2].split()
         first, last = map(int, fields[47:49])  # env_start and env_end in proc(5).
@@ -115,9 +112,6 @@ def hide_own_environment() -> None:
 
 def git(*args: str, cwd: Path) -> bytes | None:
     """Git's standard output; None when it fails or is not installed."""
-    import signal
-    from subprocess import DEVNULL, PIPE, TimeoutExpired
-
     # Without `safe.directory`, git refuses a checkout that belongs to another user.
     command = ["git", "-c", "safe.directory=*", *args]
     env = agent_environment({"GIT_TERMINAL_PROMPT": "0"})

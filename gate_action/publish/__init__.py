@@ -8,6 +8,8 @@ from gate_action.pipeline.conceal import conceal_ci, conceal_problem
 from gate_action.privacy import environment_masker
 from gate_action.publish import files, keeping
 from gate_action.publish.targets import Targets
+lazy from gate_action.publish.alerts import alert_once
+lazy from gate_action.publish.posting import post_pending, post_verdict
 
 __all__ = ["Targets", "announce", "publish"]
 
@@ -15,8 +17,6 @@ __all__ = ["Targets", "announce", "publish"]
 def announce(outcome: Outcome, targets: Targets) -> None:
     """Posts the pending status, before a run whose agent is known."""
     if outcome.agent_id and targets.commit_status and targets.token_for(outcome.ci):
-        from gate_action.publish.posting import post_pending
-
         post_pending(outcome, targets)
 
 
@@ -58,13 +58,9 @@ def _conceal(outcome: Outcome) -> None:
 
 def _post(outcome: Outcome, targets: Targets) -> None:
     if (targets.pr_comment or targets.commit_status) and targets.token_for(outcome.ci):
-        from gate_action.publish.posting import post_verdict
-
         post_verdict(outcome, targets)
 
 
 def _alert(outcome: Outcome) -> None:
     if os.environ.get("GATE_SLACK_WEBHOOK_URL") or os.environ.get("GATE_WEBHOOK_URL"):
-        from gate_action.publish.alerts import alert_once
-
         alert_once(outcome)

@@ -13,6 +13,10 @@ from gate_action.model.run import Outcome
 from gate_action.publish.targets import Targets
 from gate_action.reports.escape import json_text
 from gate_action.reports.result import result_object
+lazy from gate_action.reports import junit, markdown
+lazy from gate_action.reports.artifacts import artifacts
+lazy from gate_action.reports.html.report import render
+lazy from gate_action.reports.html.run_view import Signatures
 
 
 def plan(outcome: Outcome, targets: Targets) -> None:
@@ -85,30 +89,21 @@ def _attempt(outcome: Outcome, kind: str, work: Callable[[Path], None]) -> None:
 
 def _summary(outcome: Outcome, used: int = 0) -> str:
     """Takes half the room that is left: GitHub drops a step's whole summary when it is too big."""
-    from gate_action.reports import markdown
-
     return markdown.render(outcome, (markdown.MAX_SUMMARY_BYTES - used) // 2)
 
 
 def _write_artifacts(outcome: Outcome, folder: Path) -> None:
-    from gate_action.reports.artifacts import artifacts
-
     for name, artifact in artifacts(outcome, datetime.now(UTC).replace(microsecond=0)).items():
         _save_json(folder / name, artifact)
 
 
 def _page(outcome: Outcome) -> str:
-    from gate_action.reports.html.report import render
-    from gate_action.reports.html.run_view import Signatures
-
     sealed = outcome.run.envelopes() if isinstance(outcome.run, RunFolder) else {}
     keys = {name: envelope.key_ids for name, envelope in sealed.items()}
     return render(outcome, Signatures(keys.get(ENVELOPE, ()), keys.get(COUNTERSIGNATURE, ())))
 
 
 def _write_junit(outcome: Outcome, path: Path) -> None:
-    from gate_action.reports import junit
-
     save(path, junit.render(outcome))
 
 

@@ -12,6 +12,10 @@ from gate_action.publish.targets import Targets
 from gate_action.publish.uncompared import withhold_pass
 from gate_action.remote.settings import Settings, configured
 from gate_action.reports.standing import UNSIGNED
+lazy from gate_action.evidence import releases
+lazy from gate_action.remote.client import connect
+lazy from gate_action.remote.releases import promote
+lazy from gate_action.remote.upload import upload_run
 
 
 def keep(outcome: Outcome, targets: Targets) -> None:
@@ -51,9 +55,6 @@ def _way_on(record: Run, targets: Targets) -> str:
 
 
 def _upload(outcome: Outcome, run: RunFolder, server: Settings) -> None:
-    from gate_action.remote.client import connect
-    from gate_action.remote.upload import upload_run
-
     uploaded = upload_run(connect(server), run)
     outcome.report_url = outcome.reports["report_url"] = uploaded.report_url
     outcome.workspace_id = uploaded.workspace
@@ -61,16 +62,11 @@ def _upload(outcome: Outcome, run: RunFolder, server: Settings) -> None:
 
 
 def _promote(outcome: Outcome, run: RunFolder, server: Settings | None) -> None:
-    from gate_action.evidence import releases
-
     unmerged = "the change is not merged yet" if run.record.ci.is_proposal else None
     if reason := releases.obstacle(run.record) or unmerged:
         outcome.notices.append(Note("not_promoted", f"Not promoted: {reason}."))
         return
     if server:
-        from gate_action.remote.client import connect
-        from gate_action.remote.releases import promote
-
         release = promote(connect(server), run.record.run_id)
         releases.keep_receipt(run, release)
     else:

@@ -13,6 +13,7 @@ from gate_action.model.decision import Note
 from gate_action.model.errors import InputError
 from gate_action.model.run import Outcome, Run
 from gate_action.pipeline.ci import github_event
+lazy from gate_action.github.client import GitHub
 
 ELSEWHERE = Note("other_commit", "Nothing was posted: the run is of another commit than this job.")
 
@@ -65,8 +66,6 @@ def _triggering_run(record: Run, here: CiContext, github_token: str) -> CiContex
 
 def _check_pull_request(ci: CiContext, source: str | None, github_token: str) -> None:
     """The event lists no pull request for a fork, so the record's must be on the event's branch."""
-    from gate_action.github.client import GitHub
-
     github = GitHub(github_token, ci)
     pull = github.repository.get_pull(ci.pull_request or 0)
     head = github.call(

@@ -7,6 +7,8 @@ from gate_action.evidence.folder import RunFolder
 from gate_action.model.errors import as_problem
 from gate_action.model.run import Outcome, Run
 from gate_action.remote.settings import Settings
+lazy from gate_action.remote.client import connect
+lazy from gate_action.remote.runs import last_green_run
 
 
 def withhold_pass(outcome: Outcome, run: RunFolder, server: Settings | None) -> None:
@@ -32,8 +34,5 @@ def withhold_pass(outcome: Outcome, run: RunFolder, server: Settings | None) -> 
 
 def _has_baseline(server: Settings, record: Run) -> bool:
     """Only the default branch's is in question: without one that is named, no run passes."""
-    from gate_action.remote.client import connect
-    from gate_action.remote.runs import last_green_run
-
     asked = record.agent_id, record.suite, record.ci.default_branch, record.ci.repository
     return last_green_run(connect(server), *asked) is not None

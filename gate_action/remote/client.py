@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from functools import cache
 from http import HTTPStatus
-from typing import Any, TypeVar
+from typing import Any
 from urllib.parse import quote, urlencode
 
 import msgspec
@@ -23,7 +23,6 @@ from gate_action.remote.settings import Settings
 
 RETRIES = 4  # About 7 s of waiting in all.
 
-T = TypeVar("T")
 
 _TEMPORARY = net.RETRY_STATUSES | {500}
 
@@ -78,10 +77,10 @@ class Client:
             reply = send()
         return _checked(reply).body
 
-    def fetch(self, kind: type[T], method: str, path: str, **request: Any) -> T:
+    def fetch[T](self, kind: type[T], method: str, path: str, **request: Any) -> T:
         return self.decode(kind, self.call(method, path, **request))
 
-    def decode(self, kind: type[T], body: bytes) -> T:
+    def decode[T](self, kind: type[T], body: bytes) -> T:
         try:
             return msgspec.json.decode(body, type=kind)
         except (ValueError, RecursionError) as error:
@@ -159,7 +158,7 @@ def connect(settings: Settings) -> Client:
 def _failure(reply: net.Response) -> Failure:
     try:
         return msgspec.json.decode(reply.body, type=Failure)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return Failure("it gave no reason.")
 
 

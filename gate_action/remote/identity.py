@@ -30,7 +30,7 @@ def claimed_repository(token: str) -> str:
     """For messages only: nothing here is verified."""
     try:
         claims = json.decode(urlsafe_b64decode(token.split(".")[1] + "=="), type=dict)
-    except (ValueError, IndexError):
+    except ValueError, IndexError:
         claims = {}
     names = [claims.get(name) for name in ("repository", "project_path", "sub")]
     return str(next(filter(None, names), variable("GITHUB_REPOSITORY") or "this job"))

@@ -24,7 +24,7 @@ class TracePart(Struct, frozen=True):
     services: tuple[str, ...] = ()
 
     @classmethod
-    def hiding(cls, trace: Trace) -> "TracePart":
+    def hiding(cls, trace: Trace) -> TracePart:
         steps = [rewritten(step, hide) for step in trace.steps]
         case_id = trace.case_id and hide(trace.case_id)
         return cls(

@@ -102,13 +102,14 @@ def rewritten(step: Step, change: Change) -> Step:
 def _keeping_numbers(before: Any, after: Any) -> Any:
     """A number that was hidden is marked as one, and is one again once it is shown."""
     if isinstance(after, list):
-        return list(map(_keeping_numbers, before, after))
+        return list(map(_keeping_numbers, before, after, strict=True))
     if not isinstance(after, dict):
         return {_NUMBER: after} if type(before) is int and isinstance(after, str) else after
     digits = squeeze(str(after[_NUMBER])) if after.keys() == {_NUMBER} else ""
     if digits.isdecimal() and len(digits) <= _LONGEST_NUMBER:
         return int(digits)
-    return dict(zip(after, map(_keeping_numbers, before.values(), after.values()), strict=True))
+    values = map(_keeping_numbers, before.values(), after.values(), strict=True)
+    return dict(zip(after, values, strict=True))
 
 
 def _digest(value: str) -> str:

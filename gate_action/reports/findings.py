@@ -203,7 +203,7 @@ def transcript(result: Result, limit: int) -> list[tuple[str, str]]:
 
 def _excerpts(expected: str | None, got: str | None) -> tuple[str | None, str | None]:
     """Two long values that start alike are shown from just before they differ."""
-    same = sum(1 for _ in takewhile(bool, map(eq, expected or "", got or "")))
+    same = sum(1 for _ in takewhile(bool, map(eq, expected or "", got or "", strict=False)))
     start = same - _LEAD_IN if same > MAX_VALUE - _LEAD_IN else 0
 
     def excerpt(text: str | None) -> str | None:

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Sequence
 from itertools import groupby
 from urllib.parse import quote
 
+lazy from tabulate import tabulate
+
 from gate_action.reports.escape import entities, one_line, printable
 
 MAX_PROSE = 1000
@@ -50,8 +52,6 @@ def table(
     headers: Sequence[str], rows: Iterable[Sequence[str]], numeric: Sequence[int] = ()
 ) -> str:
     """Cells are Markdown already. Text columns are not padded: a comment's size is limited."""
-    from tabulate import tabulate
-
     head, *body = ([cell.replace("|", "\\|") for cell in row] for row in (headers, *rows))
     align = ["right" if column in numeric else None for column in range(len(head))]
     return tabulate(body, head, "pipe", colalign=align, stralign=None, disable_numparse=True)

@@ -1,13 +1,12 @@
 """What a run shows while it is under way."""
 
 import time
-from typing import TYPE_CHECKING, Any, TextIO
+from typing import Any, TextIO
+
+lazy from tqdm import tqdm
 
 from gate_action.model.result import Result
 from gate_action.reports.escape import one_line
-
-if TYPE_CHECKING:
-    from tqdm import tqdm
 
 _BAR_DELAY = 1.0  # Seconds. A run that ends sooner never pays for importing tqdm.
 
@@ -37,8 +36,6 @@ class Progress:
 
     def _draw(self, done: int, total: int | None) -> None:
         if self._bar is None:
-            from tqdm import tqdm
-
             self._bar = tqdm(
                 initial=done, total=total, unit=" cases", file=self._stream, leave=False
             )

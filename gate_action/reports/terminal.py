@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
+lazy from tabulate import tabulate
+
 from gate_action.model.errors import RunStopped
 from gate_action.model.run import Outcome, Run
 from gate_action.reports import figures
@@ -92,8 +94,6 @@ def _tables(record: Run) -> Iterator[list[Line]]:
 
 
 def _table(headers: Sequence[str], rows: list[list[str]]) -> list[Line]:
-    from tabulate import tabulate
-
     head, *body = tabulate(rows, headers, "plain", disable_numparse=True).splitlines()
     return [(BOLD, head), *((PLAIN, line) for line in body)]
 

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable
 from itertools import accumulate
-from typing import TypeVar
 
 from msgspec import DecodeError, json
 
@@ -11,14 +10,15 @@ from gate_action.server.errors import invalid
 
 MAX_NESTING = 200
 
-T = TypeVar("T")
 
 _STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"')
 _STEPS = {ord("["): 1, ord("{"): 1, ord("]"): -1, ord("}"): -1}
 _NOT_BRACKETS = bytes(set(range(256)) - set(_STEPS))
 
 
-def decode(data: bytes, kind: type[T], name: str, hook: Callable[..., object] | None = None) -> T:
+def decode[T](
+    data: bytes, kind: type[T], name: str, hook: Callable[..., object] | None = None
+) -> T:
     try:
         value = json.decode(data, type=kind, dec_hook=hook)
         if not _too_deep(data):

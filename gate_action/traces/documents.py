@@ -4,14 +4,13 @@ import re
 from base64 import b64decode
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any
 
 from msgspec import DecodeError, MsgspecError, Struct, ValidationError, field, json
 
 from gate_action.traces.span import Event, NotSpans, Span
 from gate_action.traces.values import listed, mended
 
-T = TypeVar("T")
 SpanKey = tuple[str, str]  # The ids of its trace and its own.
 
 _is_hex = re.compile("[0-9a-fA-F]+").fullmatch
@@ -30,8 +29,8 @@ class _Value(_Part):
     double_value: Any = None
     bool_value: bool | None = None
     bytes_value: str | None = None
-    array_value: "_Array | None" = None
-    kvlist_value: "_Pairs | None" = None
+    array_value: _Array | None = None
+    kvlist_value: _Pairs | None = None
 
 
 class _Pair(_Part):
@@ -130,11 +129,11 @@ class _Document(_Part):
 
     resource_spans: list[_Batch] | None = None
     batches: list[_Batch] | None = None
-    data: "list[_Document] | None" = None
+    data: list[_Document] | None = None
     spans: list[_JaegerSpan] | None = None
     processes: dict[str, _Tagged] | None = None
-    trace: "_Document | None" = None  # Tempo's /api/v2/traces.
-    result: "_Document | None" = None  # Jaeger's /api/v3/traces.
+    trace: _Document | None = None  # Tempo's /api/v2/traces.
+    result: _Document | None = None  # Jaeger's /api/v3/traces.
 
 
 _SPANS = json.Decoder(_Document | list[_Document], strict=False)
@@ -163,7 +162,7 @@ def _in_camel_case(text: bytes, sign: bytes) -> bytes:
     return _SNAKE_KEY.sub(renamed, text) if sign in text else text
 
 
-def _read(text: bytes, decoder: Any, items: Callable[[Any], Iterator[T]]) -> list[T]:
+def _read[T](text: bytes, decoder: Any, items: Callable[[Any], Iterator[T]]) -> list[T]:
     try:
         try:
             found = decoder.decode(text)

@@ -4,6 +4,9 @@ import zlib
 from base64 import b64encode
 from typing import Any
 
+lazy from google.protobuf.message import DecodeError
+lazy from opentelemetry.proto.trace.v1.trace_pb2 import TracesData
+
 from gate_action.traces.documents import json_spans
 from gate_action.traces.span import Event, NotSpans, Span, TooLarge
 
@@ -32,9 +35,6 @@ def accepted(content_type: str) -> tuple[bytes, str]:
 
 def protobuf_spans(data: bytes) -> list[Span]:
     """An `ExportTraceServiceRequest`, which has the same bytes as `TracesData`."""
-    from google.protobuf.message import DecodeError
-    from opentelemetry.proto.trace.v1.trace_pb2 import TracesData
-
     try:
         batches = TracesData.FromString(data).resource_spans
     except DecodeError:

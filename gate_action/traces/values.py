@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from typing import Any
+lazy import json as lenient
 
 from msgspec import DecodeError, json
 
@@ -21,7 +22,7 @@ def parsed(value: Any, openers: str = "{[") -> Any:
         return value
     try:
         result = json.decode(value)
-    except (DecodeError, RecursionError, UnicodeError):
+    except DecodeError, RecursionError, UnicodeError:
         return value
     may_be_deep = value.count("[") + value.count("{") > MAX_NESTING
     return value if may_be_deep and too_deep(result) else result
@@ -29,8 +30,6 @@ def parsed(value: Any, openers: str = "{[") -> Any:
 
 def mended(text: bytes | str) -> bytes:
     """Python writes NaN, and JavaScript half a surrogate pair. Strict JSON can hold neither."""
-    import json as lenient
-
     value = lenient.loads(text, parse_constant=lambda _: None)
     return lenient.dumps(value, ensure_ascii=False).encode(errors="replace")
 

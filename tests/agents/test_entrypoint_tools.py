@@ -101,7 +101,7 @@ class Terms(TypedDict):
 @dataclass(frozen=True)
 class Order:
     side: Side
-    quotes: "list[Quote]"
+    quotes: list[Quote]
     fee: Decimal | None
     at: datetime = field(init=False, default=datetime(2027, 1, 9, 8, tzinfo=UTC))
 
@@ -212,3 +212,34 @@ def test_a_misspelt_forbidden_tool_does_not_pass_when_the_real_one_runs(project,
 
     assert verdicts(done) == [verdict, "PASS"]
     assert ("`get_ordre` was not found" in done.stdout) == (verdict == "INCOMPLETE")
+
+
+def test_annotations_may_name_types_that_only_a_checker_imports(project):
+    source = """
+        def track(order: Order) -> Parcel:
+            return "sent"
+
+        def run(prompt: Prompt) -> Reply:
+            return track(7)
+
+        def is_sent(sample: Sample) -> Verdict:
+            return sample.reply == "sent"
+    """
+    project.write("post.py", source)
+    checks = [{"name": "ToolsEvaluator", "args": {"tools": ["track"]}}, "post:is_sent"]
+    project.setup([{"prompt": "?"}], checks, agent={"entrypoint": "post:run", "tools": ["track"]})
+    done = project.run()
+    assert done.code == 0, done.output
+
+
+def test_a_field_of_an_unknown_type_does_not_keep_the_others_from_coming_back():
+    @dataclass
+    class Parcel:
+        eta: date
+        carrier: Carrier  # noqa: F821
+
+    def tool() -> Parcel: ...
+
+    assert fitted({"eta": "2027-01-09", "carrier": "post"}, tool) == Parcel(
+        date(2027, 1, 9), "post"
+    )

@@ -177,7 +177,7 @@ def _equal(one: Any, other: Any) -> bool:
     if isinstance(one, dict):
         return all(_equal(item, other[key]) for key, item in one.items())
     if isinstance(one, list):
-        return all(map(_equal, one, other))
+        return all(map(_equal, one, other, strict=True))
     return isinstance(one, bool) == isinstance(other, bool)
 
 

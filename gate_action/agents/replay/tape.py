@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from threading import Lock
-from typing import Any, TypeVar
+from typing import Any
 
 from gate_action.agents.replay.matching import Matcher
 from gate_action.agents.replay.recording import (
@@ -20,8 +20,6 @@ from gate_action.agents.replay.tool_arguments import as_traced, declared_paramet
 from gate_action.model.attempt import ToolCall
 from gate_action.model.case import Replay
 from gate_action.privacy import Masker
-
-T = TypeVar("T")
 
 
 class Tape:
@@ -125,7 +123,7 @@ class Tape:
         declared = declared_parameters(self._recording, call.name)
         return self._matcher.same(call.args, as_traced(args, call.args, declared))
 
-    def _unplayed_first(self, calls: Sequence[T]) -> list[T]:
+    def _unplayed_first[T](self, calls: Sequence[T]) -> list[T]:
         """Equal requests get their answers in order; after that, the last one again."""
         played = [call for call in reversed(calls) if id(call) in self._played]
         return [call for call in calls if id(call) not in self._played] + played

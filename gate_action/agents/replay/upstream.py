@@ -7,13 +7,11 @@ ones. They are swapped in here.
 import os
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from gate_action.agents.loopback import Incoming, Outgoing
 from gate_action.traces.values import parsed
-
-if TYPE_CHECKING:
-    from gate_action.net.client import Client
+lazy from gate_action.net.client import Client, NetError
 
 MODEL_TIMEOUT = 600  # Seconds, as in the official SDKs. The agent's own timeout comes first.
 
@@ -63,8 +61,6 @@ class Upstream:
         return environment
 
     def call(self, request: Incoming, body: bytes) -> dict[str, Any]:
-        from gate_action.net.client import NetError
-
         is_anthropic = "anthropic-version" in request.headers or "/messages" in request.path
         provider = _ANTHROPIC if is_anthropic else _OPENAI
         key = os.environ.get(provider.key) or self._made_up_key
@@ -89,7 +85,5 @@ class Upstream:
             self._client.close()
 
     @cached_property
-    def _client(self) -> "Client":
-        from gate_action.net.client import Client
-
+    def _client(self) -> Client:
         return Client(timeout=MODEL_TIMEOUT)

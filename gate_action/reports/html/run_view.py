@@ -92,7 +92,7 @@ class RunView:
         return url if url.startswith(("https://", "http://")) else ""
 
     @property
-    def tables(self) -> "Tables | None":
+    def tables(self) -> Tables | None:
         return Tables(self.record) if self.record else None
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from http import HTTPStatus
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from fastapi import Depends, Header, Query, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
@@ -18,7 +18,6 @@ from gate_action.server.summary import MAX_LINES
 
 DEFAULT_PAGE, MAX_PAGE = 200, 1_000
 
-T = TypeVar("T")
 
 Offset = Annotated[int, Query(ge=0, le=MAX_LINES)]
 NamedWorkspace = Annotated[str, Header(alias=WORKSPACE_HEADER)]
@@ -94,7 +93,7 @@ class Paging:
         """Offset and limit to query with: one row more shows whether a next page exists."""
         return self.offset, self.limit + 1
 
-    def cut(self, rows: Sequence[T]) -> tuple[Sequence[T], int | None]:
+    def cut[T](self, rows: Sequence[T]) -> tuple[Sequence[T], int | None]:
         """The page's rows, and the next page's offset."""
         return rows[: self.limit], self.offset + self.limit if len(rows) > self.limit else None
 

@@ -48,7 +48,7 @@ def unverified(token: str) -> tuple[Payload, Payload]:
     try:
         parts = jwt.decode_complete(token, options={"verify_signature": False})
         "".join(read_fields(parts["payload"]).values()).encode()  # Lone surrogates are no text.
-    except (jwt.PyJWTError, UnicodeError, RecursionError):
+    except jwt.PyJWTError, UnicodeError, RecursionError:
         raise refusal("token_malformed", "it is not a JSON Web Token.") from None
     return parts["header"], parts["payload"]
 
@@ -116,7 +116,7 @@ class Verifier:
                 "Make the `oidc-audience` input (GATE_OIDC_AUDIENCE for the CLI) equal to the "
                 "server's GATE_GITHUB_OIDC_AUDIENCE.",
             ) from None
-        except (jwt.ExpiredSignatureError, jwt.ImmatureSignatureError):
+        except jwt.ExpiredSignatureError, jwt.ImmatureSignatureError:
             raise refusal(
                 "token_out_of_time",
                 "it has expired, or is not valid yet.",

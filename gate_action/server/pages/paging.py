@@ -1,7 +1,7 @@
 """What the filtered, paged lists share."""
 
 from collections.abc import Sequence
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from pydantic import BaseModel, Field, model_validator
 
@@ -9,10 +9,8 @@ from gate_action.server.summary import MAX_LINES
 
 PAGE_SIZE = 50
 
-T = TypeVar("T")
 
-
-class Listing(NamedTuple, Generic[T]):
+class Listing[T](NamedTuple):
     rows: Sequence[T]
     more: bool
 
@@ -38,5 +36,5 @@ class ListQuery(BaseModel):
         return (self.page - 1) * PAGE_SIZE, PAGE_SIZE + 1
 
 
-def listing(rows: Sequence[T]) -> Listing[T]:
+def listing[T](rows: Sequence[T]) -> Listing[T]:
     return Listing(rows[:PAGE_SIZE], len(rows) > PAGE_SIZE)

@@ -11,6 +11,10 @@ from typing import Any
 from sqlalchemy import URL, Connection, Table, create_engine, event, func, inspect, make_url, select
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import ArgumentError, DBAPIError, OperationalError
+lazy import psycopg
+lazy from alembic import command
+lazy from alembic.config import Config
+lazy from alembic.util import CommandError
 
 from gate_action.evidence.files import make_home
 from gate_action.model.errors import InputError, ServiceError
@@ -65,10 +69,6 @@ class Database:
 
     def migrate(self) -> None:
         """Processes that start together take turns, and all but the first find nothing to do."""
-        from alembic import command
-        from alembic.config import Config
-        from alembic.util import CommandError
-
         config = Config()
         config.set_main_option("script_location", "gate_action.server:migrations")
         with self.writing() as connection:
@@ -133,8 +133,6 @@ def insert_many(connection: Connection, table: Table, rows: Sequence[tuple[Any, 
         marks = ", ".join("?" * len(table.c))
         connection.exec_driver_sql(f"INSERT INTO {table.name} ({names}) VALUES ({marks})", rows)
         return
-    import psycopg
-
     cursor, statement = connection.connection.cursor(), f"COPY {table.name} ({names}) FROM STDIN"
     try:
         with closing(cursor), cursor.copy(statement) as copy:
@@ -154,7 +152,7 @@ def _configured_url() -> URL:
         driver = _DRIVERS[url.get_backend_name()]
         if driver != "sqlite" or url.database not in (None, "", ":memory:"):
             return url.set(drivername=driver)
-    except (ArgumentError, KeyError, ValueError):
+    except ArgumentError, KeyError, ValueError:
         pass
     raise InputError(
         "GATE_DATABASE_URL is not the address of a PostgreSQL database or an SQLite file.",

@@ -55,7 +55,7 @@ def add_cases(connection: Connection, run: RunRow, offset: int, batch: Sequence[
 
 def stream(
     connection: Connection, run: RunRow, part: Part, start: int = 0, stop: int | None = None
-) -> Generator[bytes, None, None]:
+) -> Generator[bytes]:
     """Lines in their own order. Close the iterator if you leave it early."""
     query = select(lines.c.line).where(lines.c.run == run.id, lines.c.part == part)
     query = query.where(lines.c.position >= start).order_by(lines.c.position)

@@ -36,7 +36,7 @@ def add(connection: Connection, caller: Caller, new: Sequence[NewPart]) -> None:
 
 def newest(
     connection: Connection, caller: Caller, agent_id: str, environment: str, after: int = 0
-) -> Generator[Row[int, bytes], None, None]:
+) -> Generator[Row[int, bytes]]:
     """The `id` and `part` of each, as they came. Close the iterator if you leave it early.
 
     A trace counts for every agent, unless it names one or comes from another repository.
