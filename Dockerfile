@@ -1,5 +1,5 @@
-# Any Debian-like base with Python 3.11 or later and its venv module will do.
-ARG BASE=python:3.13-slim
+# Any Debian-like base with Python 3.15 or later and its venv module will do.
+ARG BASE=python:3.15-slim
 FROM ${BASE}
 
 # The gate has its own environment: an agent's `python3` is the base's, without our packages.
@@ -16,7 +16,7 @@ RUN python3 -m venv /tmp/installer && python3 -m venv --without-pip /opt/gate \
 # Every job starts cold, so bytecode is compiled here, the standard library's too: the official
 # images ship without it. What is left out is large and not imported.
 RUN /opt/gate/bin/python -m compileall -q -j 0 \
-    -x '/(idlelib|test|tkinter|turtledemo|lib2to3|pydoc_data|pip|pydantic/v1|stdnum/[a-z]{2})/' \
+    -x '/(idlelib|test|tkinter|turtledemo|pydoc_data|pip|pydantic/v1|stdnum/[a-z]{2})/' \
     /opt/gate/packages/ "$(python3 -c 'import sysconfig; print(sysconfig.get_path("stdlib"))')"
 
 COPY gate_action /opt/gate/packages/gate_action

@@ -71,10 +71,10 @@ def build_image() -> list[list[str]]:
 def main() -> None:
     headers = ["Rows", "Time", "CPU", "Memory", "API requests", "Beside `gate run`"]
     print_table("The Action, with comment and status", headers, map(time_step, (3, 1000, 10_000)))
-    if os.geteuid() == 0 and shutil.which("buildah") and shutil.which("mmdebstrap"):
+    if os.geteuid() == 0 and all(map(shutil.which, ("buildah", "mmdebstrap", "micromamba"))):
         print_table("The image", ["Layer", "Unpacked", "Compressed", "Build"], build_image())
     else:
-        print("\nThe image was not measured: that needs root, buildah and mmdebstrap.")
+        print("\nThe image was not measured: that needs root, buildah, mmdebstrap and micromamba.")
 
 
 if __name__ == "__main__":

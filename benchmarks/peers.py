@@ -1,6 +1,6 @@
 """Recorded rows, exact match and personal data: the gate beside other tools, whole process.
 
-pydantic-evals always runs. `--all` installs promptfoo (needs Node 22.22 or later), DeepEval and
+pydantic-evals always runs. `--all` installs promptfoo (needs Node.js 26), DeepEval and
 Inspect into .tools/ and runs them too, without a network, and only up to 10,000 rows.
 """
 

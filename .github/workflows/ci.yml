@@ -11,26 +11,22 @@ permissions: {}
 
 jobs:
   test:
-    name: Python ${{ matrix.python }}
+    name: Lint and test
     runs-on: ubuntu-latest
     timeout-minutes: 45
     permissions:
       contents: read
-    strategy:
-      fail-fast: false
-      matrix:
-        python: ["3.11", "3.12", "3.13"]
     steps:
       - uses: actions/checkout@08c6903cd8c0fde910a37f88322edcfb5dd907a8 # v5.0.0
         with:
           persist-credentials: false
       - uses: actions/setup-python@e797f83bcb11b83ae66e0230d6156d7c80228e7c # v6.0.0
         with:
-          python-version: ${{ matrix.python }}
+          python-version-file: .python-version
       - name: Install what .ci/install-tools cannot on this runner
         run: |
           "$CONDA/bin/conda" create --yes --quiet --prefix "$PWD/.tools" \
-            --override-channels --channel conda-forge act actionlint
+            --override-channels --channel conda-forge act actionlint micromamba nodejs=26
           sudo apt-get update -qq
           sudo apt-get install -qq debian-archive-keyring
       - name: Lint and test, as root for the container's tests
@@ -54,6 +50,10 @@ jobs:
       - uses: actions/checkout@08c6903cd8c0fde910a37f88322edcfb5dd907a8 # v5.0.0
         with:
           persist-credentials: false
+      - if: matrix.variant == 'host'
+        uses: actions/setup-python@e797f83bcb11b83ae66e0230d6156d7c80228e7c # v6.0.0
+        with:
+          python-version-file: .python-version
       - id: container
         if: matrix.variant == 'container'
         uses: ./ # zizmor: ignore[self-repository] actionlint does not know `$/`.

@@ -37,7 +37,7 @@ def assert_ended(pid_file):
     def is_dead(pid):
         try:
             return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] == "Z"
-        except (FileNotFoundError, ProcessLookupError):
+        except FileNotFoundError, ProcessLookupError:
             return True
 
     pids = pid_file.read_text().split()

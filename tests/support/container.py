@@ -1,6 +1,7 @@
 """The real Dockerfile, built and run with buildah, which needs no Docker engine.
 
-The base image is made from Debian's packages once, and kept in the user's cache folder.
+The base image is made once, and kept in the user's cache folder. Like the official one, it is
+Debian with a newer Python in /usr/local; ours is conda-forge's build.
 """
 
 import fcntl
@@ -10,6 +11,7 @@ import ssl
 import subprocess
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from tests.support import needs
 from tests.support.action import Runner
@@ -35,12 +37,18 @@ def locked(path):
 
 
 def base_archive():
-    archive = CACHE / "bookworm-python.tar"
+    version = (needs.REPOSITORY / ".python-version").read_text().strip()
+    archive = CACHE / f"bookworm-python-{version}.tar"
     with locked(CACHE / "lock"):
         if not archive.exists():
             draft = CACHE / "draft.tar"
-            packages = "--include=python3,python3-venv,ca-certificates"
-            _check([needs.program("mmdebstrap"), "--variant=apt", packages, "bookworm", draft])
+            debian = [needs.program("mmdebstrap"), "--variant=apt", "--include=ca-certificates"]
+            conda = [needs.program("micromamba"), "create", "--yes", "--relocate-prefix=/usr/local"]
+            conda += ["--override-channels", "--channel=conda-forge", f"python={version}"]
+            with TemporaryDirectory() as folder:
+                _check([*conda, f"--prefix={folder}/python"])
+                copy = f"--customize-hook=sync-in {folder}/python /usr/local"
+                _check([*debian, copy, "bookworm", draft])
             draft.rename(archive)
     return archive
 

@@ -13,7 +13,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[3]
 LOCK = ROOT / "requirements" / "action.txt"
-SUITABLE = "import ensurepip, sys; sys.exit(sys.version_info < (3, 11))"
+SUITABLE = "import ensurepip, sys; sys.exit(sys.version_info < (3, 15))"
 # The job's index and certificates apply to our install; where and what its pip installs does not.
 NOT_OURS = ("PIP_CONSTRAINT", "PIP_PREFIX", "PIP_PYTHON", "PIP_ROOT", "PIP_TARGET", "PIP_USER")
 FAILED = """gate-verdict=error
@@ -26,12 +26,12 @@ exit-code=20
 
 
 def find_python():
-    on_path = map(shutil.which, ("python3", "python3.13", "python3.12", "python3.11"))
+    on_path = map(shutil.which, ("python3", "python3.15"))
     cached = Path(os.environ.get("RUNNER_TOOL_CACHE", ROOT)).glob("Python/3.*/*/bin/python3")
     for python in filter(None, [*on_path, *sorted(cached)]):
         if not subprocess.call([python, "-I", "-c", SUITABLE], stderr=subprocess.DEVNULL):
             return python
-    raise OSError("the runner has no Python 3.11 or later. Add actions/setup-python before it")
+    raise OSError("the runner has no Python 3.15 or later. Add actions/setup-python before it")
 
 
 def prepare():
