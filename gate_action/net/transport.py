@@ -89,7 +89,7 @@ class Line:
         try:
             with self._adapter.send(request, True, timeout, proxies=proxies) as response:
                 # Unless it is threaded, Python's http.server serves nobody else until we hang up.
-                is_exclusive = response.headers.get("Server", "").startswith("BaseHTTP/")
+                is_exclusive = response.headers.get("Server", "").startswith("BaseHTTP")
                 connection = response.raw.connection
                 yield response
                 if is_exclusive and connection:
