@@ -1,14 +1,14 @@
 """The cases that did not pass, explained and sorted by what a reader should look at first."""
 
 from dataclasses import dataclass, field
-from itertools import islice, takewhile
-from operator import eq
+from itertools import islice
 from typing import Literal, NamedTuple
 from weakref import WeakKeyDictionary
 
 from gate_action.model.decision import Decision
 from gate_action.model.result import Check, Result
 from gate_action.model.run import FinishedRun, Outcome
+from gate_action.model.text import shared_start
 from gate_action.reports.escape import one_line
 
 MAX_LISTED = 500  # Cases of one group that a report can name; the rest are counted.
@@ -203,7 +203,7 @@ def transcript(result: Result, limit: int) -> list[tuple[str, str]]:
 
 def _excerpts(expected: str | None, got: str | None) -> tuple[str | None, str | None]:
     """Two long values that start alike are shown from just before they differ."""
-    same = sum(1 for _ in takewhile(bool, map(eq, expected or "", got or "", strict=False)))
+    same = shared_start(expected or "", got or "")
     start = same - _LEAD_IN if same > MAX_VALUE - _LEAD_IN else 0
 
     def excerpt(text: str | None) -> str | None:

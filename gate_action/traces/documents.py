@@ -251,7 +251,8 @@ def _id(text: str, digits: int) -> str:
     if _is_hex(text):
         return text.lower().zfill(digits)
     with suppress(ValueError):
-        if raw := b64decode(text + "=" * (-len(text) % 4), altchars="-_", validate=True):
+        standard = text.replace("-", "+").replace("_", "/").rstrip("=")
+        if raw := b64decode(standard, padded=False, validate=True):
             return raw.hex()
     raise ValueError(f"the id {text[:40]!r} is neither hex nor base64")
 

@@ -182,10 +182,7 @@ def test_tools(args, calls, status):
         (Attempt("Sorry.", tools=(ToolCall("pay", error="declined"),)), FAIL),
         (Attempt(None, "incomplete", error="KeyError", execution=Execution("replay")), FAIL),
         (Attempt(None, "incomplete", "timed out", execution=Execution("live")), UNAVAILABLE),
-        (
-            Attempt(None, "incomplete", error="409", execution=Execution("replay", False, "new")),
-            UNAVAILABLE,
-        ),
+        (Attempt(None, "incomplete", execution=Execution("replay", False, "new")), UNAVAILABLE),
     ],
 )
 def test_no_error(attempt, status):

@@ -8,9 +8,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gate_action.agents.replay.apis import read_answer, read_prompt
+from gate_action.agents.replay.apis import api_at, read_prompt
 from gate_action.agents.replay.from_spans import recording_of
 from gate_action.agents.replay.matching import Matcher
+from gate_action.agents.replay.recording import Answer, ModelCall
 from gate_action.model.errors import InputError
 from gate_action.privacy import Masker
 from gate_action.reports.escape import json_text
@@ -91,10 +92,10 @@ def test_any_request_body_gives_spans_or_is_refused(body, content_type, encoding
 
 @given(st.dictionaries(WORDS, VALUES, max_size=4), st.booleans())
 def test_any_model_request_matches_itself(body, loose):
-    read_answer(body)
-    assert (
-        Matcher("", Masker(), loose=loose).difference(read_prompt(body), read_prompt(body)) is None
-    )
+    for path in ("/v1/chat/completions", "/v1/responses", "/v1/messages"):
+        api_at(path).answer(body)
+    recorded = ModelCall(read_prompt(body), Answer())
+    assert Matcher("", Masker(), loose=loose).difference(recorded, read_prompt(body)) is None
 
 
 def test_a_compression_bomb_is_refused():

@@ -1,9 +1,9 @@
 """Log probabilities spell a reply out token by token, where masking sees no whole value."""
 
 from collections.abc import Iterator
-from os.path import commonprefix
 from typing import Any
 
+from gate_action.model.text import shared_start
 from gate_action.privacy import StandIns
 
 Tokens = list[dict[str, Any]]
@@ -15,8 +15,8 @@ def mask_tokens(raw: Any, masked: Any, stand_ins: StandIns) -> None:
         text = "".join(entry["token"] for entry in tokens)
         if (safe := stand_ins.replace(text)) == text:
             continue
-        start = len(commonprefix([text, safe]))  # noqa: RUF071
-        end = len(text) - len(commonprefix([text[start:][::-1], safe[start:][::-1]]))  # noqa: RUF071
+        start = shared_start(text, safe)
+        end = len(text) - shared_start(text[start:][::-1], safe[start:][::-1])
         at, rest = 0, None
         for entry, new in zip(tokens, written, strict=True):
             began, at = at, at + len(entry["token"])

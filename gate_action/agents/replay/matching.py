@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterable, Iterator
 from itertools import chain, groupby, zip_longest
-from os.path import commonprefix
 from typing import Any
 
 from msgspec import json, to_builtins
 
 from gate_action.agents.replay.recording import THINKING, ModelCall, Prompt
+from gate_action.model.text import shared_start
 from gate_action.privacy import Masker, find_personal_data
 from gate_action.privacy.finding import map_text, substitute
 from gate_action.traces.messages import Message, ToolDefinition, as_answer
@@ -52,7 +52,7 @@ class Matcher:
         old, new = (self._masker.mask(_shown(value)) for value in (was, now))
         if old == new:
             return f"{name} holds other personal data"
-        start = max(0, len(commonprefix([old, new])) - _SHOWN_BEFORE)  # noqa: RUF071
+        start = max(0, shared_start(old, new) - _SHOWN_BEFORE)
         return f"{name} was {_excerpt(old, start)} and is now {_excerpt(new, start)}"
 
     def _blurred(self, value: Any) -> Any:
