@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 lazy import ctypes
 lazy import signal
-lazy import subprocess
 lazy from subprocess import DEVNULL, PIPE, Popen, TimeoutExpired
 
 CONTAINER_WORKSPACE = Path("/github/workspace")
@@ -77,9 +76,7 @@ def start(
     if owner := workspace_owner():
         streams |= {"user": owner[0], "group": owner[1], "extra_groups": []}
     shell = isinstance(command, str)
-    return subprocess.Popen(
-        command, shell=shell, cwd=cwd, env=env, start_new_session=True, **streams
-    )
+    return Popen(command, shell=shell, cwd=cwd, env=env, start_new_session=True, **streams)
 
 
 def signal_group(child: Popen[bytes] | int, number: int) -> bool:

@@ -251,8 +251,8 @@ def _id(text: str, digits: int) -> str:
     if _is_hex(text):
         return text.lower().zfill(digits)
     with suppress(ValueError):
-        standard = text.replace("-", "+").replace("_", "/").rstrip("=")
-        if raw := b64decode(standard, padded=False, validate=True):
+        standard = text.replace("-", "+").replace("_", "/")
+        if raw := b64decode(standard + "=" * (-len(text) % 4), validate=True):
             return raw.hex()
     raise ValueError(f"the id {text[:40]!r} is neither hex nor base64")
 

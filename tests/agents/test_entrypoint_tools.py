@@ -101,7 +101,7 @@ class Terms(TypedDict):
 @dataclass(frozen=True)
 class Order:
     side: Side
-    quotes: list[Quote]
+    quotes: "list[Quote]"  # noqa: UP037  Users also write annotations as text.
     fee: Decimal | None
     at: datetime = field(init=False, default=datetime(2027, 1, 9, 8, tzinfo=UTC))
 
